@@ -1,0 +1,77 @@
+"""Between Arrow columns, NumPy arrays and compiled loops."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Array: TypeAlias = npt.NDArray[Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a loop with numba: cached on disk, and free of the GIL so that threads share the cores."""
+    import numba
+
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def as_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
+    """Null numbers become NaN."""
+    return cast(Array, as_array(column).to_numpy(zero_copy_only=False))
+
+
+def as_column(values: Array) -> pa.Array:
+    """NaN becomes null."""
+    return pa.array(values, from_pandas=True)
+
+
+def as_matrix(table: pa.Table, names: Sequence[str], dtype: npt.DTypeLike = np.float32) -> Array:
+    matrix = np.empty((len(names), table.num_rows), dtype)
+    for row, name in zip(matrix, names, strict=True):
+        row[:] = as_numpy(table[name])
+    return np.ascontiguousarray(matrix.T)
+
+
+def group_codes(column: pa.Array | pa.ChunkedArray) -> tuple[list[str], Array]:
+    """The distinct values as sorted text, and each row's position among them."""
+    encoded = as_array(column.cast(pa.string())).dictionary_encode()
+    order = as_numpy(pc.sort_indices(encoded.dictionary))
+    return encoded.dictionary.take(order).to_pylist(), np.argsort(order)[as_numpy(encoded.indices)]
+
+
+def run_starts(*keys: Array) -> Array:
+    """Which rows of sorted keys differ from the row before."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def ragged_column(values: Array, offsets: Array) -> pa.Array:
+    """A list column whose row i is `values[offsets[i]:offsets[i + 1]]`."""
+    items = pa.array(values.reshape(-1))
+    for width in values.shape[:0:-1]:
+        items = pa.FixedSizeListArray.from_arrays(items, width)
+    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), items)
+
+
+def ragged_arrays(column: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
+    """The inverse of `ragged_column`, without a copy where the column is in one piece."""
+    lists = as_array(column)
+    items, shape = lists.flatten(), [-1]
+    while pa.types.is_fixed_size_list(items.type):
+        shape.append(items.type.list_size)
+        items = items.flatten()
+    offsets = as_numpy(lists.offsets).astype(np.int64)
+    return as_numpy(items).reshape(shape), offsets - offsets[0]

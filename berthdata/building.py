@@ -1,0 +1,111 @@
+"""The frame of every source's build: lock, reuse finished work, write tables and splits, commit."""
+
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from berthdata.errors import InputError
+from berthdata.parallel import map_jobs
+from berthdata.splits.rebuilding import rebuild_splits
+from berthdata.store.atomic import WORK, Transaction, inside, transaction
+from berthdata.store.cache import Piece, cached_piece, prune
+from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault, file_record
+from berthdata.store.folder import MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
+from berthdata.store.manifest import Manifest
+from berthdata.store.tables import read_parts, write_parquet
+from berthdata.task import Task
+
+_Job = TypeVar("_Job")
+
+
+class Build:
+    """What a source writes its tables through. It fills in the rest of `manifest` itself."""
+
+    def __init__(self, change: Transaction, task: Task, inputs: Mapping[Path, FileRecord], jobs: int | None):
+        self.manifest = Manifest(source=task.source)
+        self.inputs = inputs
+        self.jobs = jobs
+        self.code = [code_digest("berthdata"), code_digest(task.samples.__module__.partition(".")[0])]
+        self.cache = change.root / WORK / "cache"
+        self.cache_keys: set[str] = set()
+        self._change = change
+        self._parts: dict[str, list[Path]] = {}
+
+    def pieces(
+        self,
+        make: Callable[[_Job], tuple[pa.Table, dict[str, Any]]],
+        work: Sequence[_Job],
+        key: Callable[[_Job], Any],
+        label: str,
+    ) -> list[Piece]:
+        """Run `make` on each job that is not done yet. `key` gives, as JSON, all that its result depends on."""
+        keys = [digest([self.code, label, key(job)]) for job in work]
+        self.cache_keys.update(keys)
+        distinct = dict(zip(keys, work, strict=True))
+
+        def run(name: str) -> Piece:
+            return cached_piece(self.cache, name, partial(make, distinct[name]))
+
+        done = dict(zip(distinct, map_jobs(run, list(distinct), self.jobs, label), strict=True))
+        return [done[name] for name in keys]
+
+    def add_table(self, name: str, table: pa.Table) -> None:
+        write_parquet(table, self._next_part(name, table.num_rows))
+
+    def add_piece(self, name: str, piece: Piece) -> None:
+        shutil.copyfile(piece.path, self._next_part(name, piece.rows))
+
+    def load_table(self, name: str) -> pa.Table:
+        return read_parts(self._parts[name])
+
+    def _next_part(self, name: str, rows: int) -> Path:
+        self.manifest.tables[name] = self.manifest.tables.get(name, 0) + rows
+        parts = self._parts.setdefault(name, [])
+        parts.append(self._change.path(f"tables/{name}/part-{len(parts):05d}.parquet"))
+        return parts[-1]
+
+
+def build_data_set(
+    task: Task,
+    root: Path,
+    write_tables: Callable[[Build], None],
+    *,
+    inputs: Iterable[Path],
+    settings: dict[str, Any],
+    context: Any = None,
+    jobs: int | None = None,
+) -> Store:
+    """Replace the data set in `root`, or leave it whole if anything goes wrong.
+
+    `context` is JSON for whatever shapes the result besides the inputs' bytes and the settings.
+    """
+    refuse_foreign(root, MANIFEST, ["tables", "splits"])
+    paths = sorted(set(inputs))
+    records = dict(zip(paths, map_jobs(file_record, paths, jobs, "Fingerprinting"), strict=True))
+    with transaction(root) as change:
+        earlier = read_manifest(root) if (root / MANIFEST).exists() else Manifest(source=task.source)
+        if earlier.source != task.source:
+            raise InputError(f"{root} holds a data set of the source {earlier.source}. Give another --out.")
+        build = Build(change, task, records, jobs)
+        manifest = build.manifest
+        manifest.settings = settings
+        manifest.inputs = sorted(
+            ({"name": path.name, **record} for path, record in records.items()),
+            key=lambda entry: (entry["name"], entry["sha256"]),
+        )
+        manifest.build_key = digest([build.code, manifest.inputs, settings, context])
+        if manifest.build_key == earlier.build_key and _is_whole(root, earlier):
+            return Store(root, earlier, ["The data set was already up to date."])
+        write_tables(build)
+        remarks = rebuild_splits(change, task, task.samples(build.load_table), manifest, earlier)
+        commit_manifest(change, manifest, earlier.files)
+        prune(build.cache, build.cache_keys)
+    return Store(root, manifest, remarks)
+
+
+def _is_whole(root: Path, manifest: Manifest) -> bool:
+    return not any(file_fault(inside(root, name, MANIFEST), file) for name, file in manifest.files.items())

@@ -1,0 +1,137 @@
+"""The base of every PyTorch Dataset: one subset of a split, in arrays, fetched a batch at a time."""
+
+from __future__ import annotations
+
+import operator
+from collections import UserList
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from torch.utils.data import Dataset, default_collate
+
+from berthdata.arrays import Array
+from berthdata.errors import InputError, NotFoundError
+from berthdata.splits.files import subset_name, subset_path
+from berthdata.splits.storing import with_split
+from berthdata.store.folder import StrPath, info, locate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Sample: TypeAlias = dict[str, Any]
+
+
+class SplitDataset(Dataset[Sample]):
+    """A subclass loads a subset's file into arrays, and turns indices into a batch.
+
+    No file stays open and no sample is a Python object, so workers share the memory under fork and the
+    Dataset pickles under spawn.
+    """
+
+    source: ClassVar[str]
+    #: How to get the data, for the error when there is none.
+    how_to_get: ClassVar[str]
+
+    def __init__(
+        self,
+        root: StrPath | None = None,
+        split: str = "train",
+        scheme: str | None = None,
+        transform: Callable[[Sample], Sample] | None = None,
+        download: bool = False,
+    ) -> None:
+        self.root = locate(self.source if root is None else root)
+        self.split = subset_name(split)
+        self.transform = transform
+        try:
+            store = info(self.root)
+        except NotFoundError:
+            if not download:
+                raise self._not_found() from None
+            self.prepare()
+            store = info(self.root)
+        if store.manifest.source != self.source:
+            raise InputError(f"{self.root} holds {store.manifest.source} data. Give a {self.source} root.")
+        if download:
+            store = with_split(store, scheme)
+        self.scheme = store.find_split(scheme)[0]
+        self.simulated = store.manifest.simulated
+        ids = self.load(subset_path(store, self.scheme, self.split))
+        self.ids = np.array(ids.to_pylist(), np.dtypes.StringDType())
+
+    def prepare(self) -> None:
+        """Download and build the data set in `self.root`."""
+        raise self._not_found()
+
+    def load(self, path: Path) -> pa.ChunkedArray:
+        """Keep what `fetch` needs from a subset's file, and return its ids."""
+        raise NotImplementedError
+
+    def fetch(self, indices: Array) -> Sample:
+        """Fresh tensors whose first axis follows `indices`, which may be negative."""
+        raise NotImplementedError
+
+    def plot(self, sample: Sample) -> Figure:
+        raise NotImplementedError
+
+    def batch(self, indices: Sequence[int]) -> Sample:
+        """The samples at `indices`, stacked and untransformed."""
+        positions = np.array(indices, np.int64)
+        # Indexing the ids first also checks the bounds.
+        return {"id": self.ids[positions].tolist(), **self.fetch(positions)}
+
+    @staticmethod
+    def collate(samples: Sequence[Sample]) -> Sample:
+        """A DataLoader's `collate_fn`: the default one's result, without making each sample first."""
+        if isinstance(samples, LazySamples) and "data" not in vars(samples):
+            return samples.dataset.batch(samples.indices)
+        stacked: Sample = default_collate(list(samples))
+        return stacked
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: int) -> Sample:
+        return self.__getitems__([operator.index(index)])[0]
+
+    def __getitems__(self, indices: Sequence[int]) -> Sequence[Sample]:
+        samples = LazySamples.of(self, indices)
+        return samples if self.transform is None else [self.transform(sample) for sample in samples]
+
+    def __repr__(self) -> str:
+        what = f"{len(self):,} {'simulated ' * self.simulated}samples"
+        return f"{type(self).__name__}({str(self.root)!r}, {self.split!r}, {self.scheme!r}): {what}"
+
+    def _not_found(self) -> NotFoundError:
+        return NotFoundError(f"There is no {self.source} data set in {self.root}. {self.how_to_get}")
+
+
+class LazySamples(UserList[Sample]):
+    """A list of samples that makes them only when something other than `collate` looks at it."""
+
+    dataset: SplitDataset
+    indices: Sequence[int]
+
+    @classmethod
+    def of(cls, dataset: SplitDataset, indices: Sequence[int]) -> LazySamples:
+        samples = cls.__new__(cls)
+        samples.dataset, samples.indices = dataset, indices
+        return samples
+
+    @cached_property
+    def data(self) -> list[Sample]:  # type: ignore[override]
+        batch = self.dataset.batch(self.indices)
+        return [dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True)]
+
+    def __iter__(self) -> Any:
+        return iter(self.data)
+
+    def __reduce__(self) -> tuple[type, tuple[Iterable[Sample]]]:
+        return list, (self.data,)
+
+    def __copy__(self) -> list[Sample]:  # type: ignore[override]
+        return list(self.data)

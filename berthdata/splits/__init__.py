@@ -1,0 +1,1 @@
+"""Train, validation and test subsets that share no group."""

@@ -1,0 +1,49 @@
+"""Reading and writing the files of a split."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from berthdata.arrays import Array
+from berthdata.errors import InputError
+from berthdata.splits.hdf5 import read_hdf5, read_ragged_hdf5, write_hdf5
+from berthdata.store.atomic import inside
+from berthdata.store.folder import MANIFEST, Store, StrPath, info
+from berthdata.store.manifest import SUBSETS, split_file
+from berthdata.store.tables import read_parquet, read_ragged_parquet, reading, write_parquet
+
+WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5}
+
+
+def subset_name(subset: str) -> str:
+    name = {"validation": "val", "valid": "val"}.get(subset.lower(), subset.lower())
+    if name not in SUBSETS:
+        raise InputError(f"There is no subset {subset!r}. Give train, val or test as the split.")
+    return name
+
+
+def subset_path(store: Store, scheme: str | None, subset: str) -> Path:
+    name, record = store.find_split(scheme)
+    paths = [inside(store.root, split_file(name, subset_name(subset), f), MANIFEST) for f in record.formats]
+    return next(filter(Path.exists, paths), paths[0])
+
+
+def read_subset_file(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    if path.suffix == ".parquet":
+        return read_parquet(path, columns)
+    with reading(path):
+        return read_hdf5(path, columns)
+
+
+def read_ragged(path: Path, column: str) -> tuple[Array, Array]:
+    """A list column as one writable array of its items, and each row's offset in it."""
+    with reading(path):
+        return (read_ragged_parquet if path.suffix == ".parquet" else read_ragged_hdf5)(path, column)
+
+
+def read_split(
+    root: StrPath, split: str = "train", scheme: str | None = None, columns: Sequence[str] | None = None
+) -> pa.Table:
+    """One subset of a stored split, the same from Parquet and from HDF5."""
+    return read_subset_file(subset_path(info(root), scheme, split), columns)

@@ -1,0 +1,51 @@
+"""Tables as HDF5 files that h5py reads on its own: one data set per column."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pyarrow as pa
+
+from berthdata.arrays import Array, as_column, as_numpy, ragged_arrays, ragged_column
+
+_SCHEMA = "arrow_schema"
+
+
+def plain_arrays(name: str, column: pa.ChunkedArray) -> dict[str, Array]:
+    """Null as NaN, a time as its integer, and a list column as its items end to end, with offsets."""
+    if pa.types.is_list(column.type):
+        values, offsets = ragged_arrays(column)
+        return {name: values, f"{name}_offsets": offsets}
+    return {name: as_numpy(column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column)}
+
+
+def write_hdf5(table: pa.Table, path: Path) -> None:
+    with h5py.File(path, "w", track_order=True, locking=False) as file:
+        # A group's attributes are limited to 64 kB unless their order is tracked.
+        file.attrs[_SCHEMA] = np.void(table.schema.serialize().to_pybytes())
+        for column in table.column_names:
+            for name, array in plain_arrays(column, table[column]).items():
+                file.create_dataset(name, data=array, dtype=h5py.string_dtype() if array.dtype == object else None)
+
+
+def read_hdf5(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    with h5py.File(path, "r", locking=False) as file:
+        schema = pa.ipc.read_schema(pa.py_buffer(file.attrs[_SCHEMA].tobytes()))
+        fields = [schema.field(name) for name in columns or schema.names]
+        arrays = []
+        for field in fields:
+            values = file[field.name][()]
+            if pa.types.is_list(field.type):
+                arrays.append(ragged_column(values, file[f"{field.name}_offsets"][()]).cast(field.type))
+            else:
+                column = as_column(values)
+                arrays.append(
+                    (column.cast(pa.int64()) if pa.types.is_timestamp(field.type) else column).cast(field.type)
+                )
+    return pa.table(arrays, schema=pa.schema(fields))
+
+
+def read_ragged_hdf5(path: Path, column: str) -> tuple[Array, Array]:
+    with h5py.File(path, "r", locking=False) as file:
+        return file[column][()], file[f"{column}_offsets"][()]

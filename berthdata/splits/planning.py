@@ -1,0 +1,136 @@
+"""Deciding what a split holds, apart from writing it."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from berthdata.arrays import Array, as_numpy, group_codes
+from berthdata.errors import InputError, SplitError
+from berthdata.splits.hdf5 import plain_arrays
+from berthdata.splits.schemes import UNPLACED, Groups, Request, Scheme
+from berthdata.store.manifest import SUBSETS, SplitRecord
+from berthdata.task import Task
+from berthdata.text import count, match_key, some
+
+
+@dataclass(frozen=True)
+class Plan:
+    record: SplitRecord
+    #: Each sample's subset.
+    subsets: Array
+    #: Whether the scheme had a place for every group.
+    complete: bool
+
+
+def scheme_of(task: Task, name: str) -> Scheme:
+    if name not in task.schemes:
+        raise InputError(f"{task.source} has no scheme {name!r}. Choose from {', '.join(task.schemes)}.")
+    return task.schemes[name]
+
+
+def find_groups(samples: pa.Table, column: str) -> Groups:
+    names, codes = group_codes(samples[column])
+    if len(names) < len(SUBSETS):
+        raise SplitError(
+            f"A split by {column} needs at least three groups, one for each subset, and the data has "
+            f"{len(names)} ({some(names)}). Build with more data."
+        )
+    return Groups(samples, names, codes)
+
+
+def resolve_request(
+    task: Task, scheme_name: str, groups: Groups, seed: int, val: Sequence[str], test: Sequence[str]
+) -> Request:
+    """Check the user's lists of groups, and spell them as the data does."""
+    scheme = task.schemes[scheme_name]
+    if (val or test) and not scheme.takes_lists:
+        others = " or ".join(name for name, other in task.schemes.items() if other.takes_lists)
+        raise InputError(f"The scheme {scheme_name} picks its own groups. Use --val and --test with {others}.")
+    known = {match_key(name): name for name in groups.names} if val or test else {}
+    known |= {match_key(a): name for a, name in task.group_aliases.items() if match_key(name) in known}
+
+    def spelled(typed: Iterable[str]) -> tuple[str, ...]:
+        names = [
+            part for entry in map(str, typed) for part in ([entry] if match_key(entry) in known else entry.split(","))
+        ]
+        if unknown := [name for name in names if match_key(name) not in known]:
+            raise InputError(
+                f"The data has no {scheme.group} {some(map(repr, unknown))}. It has {some(groups.names, shown=20)}."
+            )
+        return tuple(sorted({known[match_key(name)] for name in names}))
+
+    request = Request(seed, spelled(val), spelled(test))
+    if both := sorted(set(request.val) & set(request.test)):
+        raise InputError(f"{some(both)} cannot be in both --val and --test. Name each group once.")
+    return request
+
+
+def stored_request(record: SplitRecord) -> Request:
+    return Request(record.seed, tuple(record.val), tuple(record.test))
+
+
+def plan_split(task: Task, scheme_name: str, groups: Groups, request: Request, earlier: Mapping[str, Any]) -> Plan:
+    scheme, samples = task.schemes[scheme_name], groups.samples
+    group_subsets, placement = scheme.place(groups, request, earlier)
+    subsets = group_subsets[groups.codes]
+    if empty := [subset for code, subset in enumerate(SUBSETS) if code not in group_subsets]:
+        raise SplitError(
+            f"The scheme {scheme_name} leaves {' and '.join(empty)} empty when the {scheme.group} values are "
+            f"{some(groups.names, shown=15)}. Use other groups or another scheme."
+        )
+    left_out, leak = {}, scheme.leak
+    if unknown := [groups.names[index] for index in np.flatnonzero(group_subsets == UNPLACED)]:
+        reason = f"the scheme does not know the {scheme.group} {some(unknown, shown=20)}"
+        left_out[reason] = int((subsets == UNPLACED).sum())
+
+    copies = copies_of_later_subsets(samples, task.identity, subsets)
+    if len(set(subsets[~copies]) - {UNPLACED}) < len(SUBSETS):
+        leak = f"a subset is made only of copies of another's samples ({count(copies.sum(), 'sample')})"
+    elif copies.any():
+        left_out["copies of samples that validation or test holds"] = int(copies.sum())
+        subsets[copies] = UNPLACED
+
+    answers = samples.select(["id", *task.answers])
+    masks = {subset: subsets == code for code, subset in enumerate(SUBSETS)}
+    record = SplitRecord(
+        scheme=scheme_name,
+        group=scheme.group,
+        seed=request.seed,
+        val=list(request.val),
+        test=list(request.test),
+        formats=[],
+        rows={subset: int(mask.sum()) for subset, mask in masks.items()},
+        groups={subset: len(np.unique(groups.codes[mask])) for subset, mask in masks.items()},
+        left_out=left_out,
+        leak=leak,
+        fingerprints={subset: content_digest(answers.filter(mask)) for subset, mask in masks.items()},
+        placement=placement,
+    )
+    return Plan(record, subsets, complete=not unknown)
+
+
+def copies_of_later_subsets(samples: pa.Table, identity: Sequence[str], subsets: Array) -> Array:
+    """Which samples have a copy in a subset that comes after their own, in the order train, val, test."""
+    identities = np.zeros(samples.num_rows, np.int64)
+    for name in identity:
+        encoded = samples[name].combine_chunks().dictionary_encode(null_encoding="encode")
+        pairs = identities * len(encoded.dictionary) + as_numpy(encoded.indices)
+        identities = as_numpy(pc.dictionary_encode(pairs).indices).astype(np.int64)
+    latest = np.full(samples.num_rows, UNPLACED)
+    np.maximum.at(latest, identities, subsets)
+    copies: Array = (subsets != UNPLACED) & (subsets < latest[identities])
+    return copies
+
+
+def content_digest(table: pa.Table) -> str:
+    """Of a table's values, whichever format they were stored in."""
+    digest = hashlib.sha256()
+    for name in table.column_names:
+        for array in plain_arrays(name, table[name]).values():
+            digest.update("\n".join(array).encode() if array.dtype == object else array.tobytes())
+    return digest.hexdigest()

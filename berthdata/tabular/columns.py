@@ -1,0 +1,65 @@
+"""The columns that a caller wants, and which of a file's headers they are."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from berthdata.errors import InputError
+from berthdata.text import match_key
+
+# Only the units that we expect: "SOG (km/h)" must not pass for knots.
+_UNIT = re.compile(r"[(\[]\s*(m|deg|degrees|°|kn|kt|kts|knots|utc)\s*[)\]]\s*$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["text", "number", "integer", "time"]
+    #: The headers that it may have, best first. By default, its name.
+    headers: tuple[str, ...] = ()
+    required: bool = True
+
+
+class MissingColumnsError(InputError):
+    """A table lacks required columns. `found` names the wanted ones that it has."""
+
+    def __init__(self, message: str, found: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.found = list(found)
+
+
+def match_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[str, list[int]]:
+    """For each column that the header has, the positions with its best name."""
+    positions: dict[str, list[int]] = {}
+    for position, cell in enumerate(header):
+        for key in {match_key(cell), match_key(_UNIT.sub("", cell))}:
+            positions.setdefault(key, []).append(position)
+    matches = {}
+    for column in columns:
+        for key in map(match_key, column.headers or [column.name]):
+            if key in positions:
+                matches[column.name] = positions[key]
+                break
+    return matches
+
+
+def locate_columns(file: object, header: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
+    """Each wanted column's position, or an error if a required one is missing or one is there twice."""
+    matches = match_columns(header, columns)
+    missing = [column for column in columns if column.required and column.name not in matches]
+    if missing:
+        names = ", ".join((column.headers or [column.name])[0] for column in missing)
+        seen = ", ".join(header)[:300]
+        if not seen:
+            advice = "The file is empty. Export it again."
+        elif "\0" in seen or (not matches and "\ufffd" in seen):
+            advice = "It is not UTF-8 text. Save it as CSV UTF-8."
+        else:
+            advice = f"Its header reads {seen!r}. Add or rename the columns."
+        raise MissingColumnsError(f"{file} has no column {names}. {advice}", list(matches))
+    for name, positions in matches.items():
+        if len(positions) > 1:
+            places = " and ".join(str(position + 1) for position in positions)
+            raise InputError(f"{file}: columns {places} could each be {name}. Remove or rename one.")
+    return {name: positions[0] for name, positions in matches.items()}

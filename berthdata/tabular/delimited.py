@@ -1,0 +1,151 @@
+"""Delimited text to columns of strings, a chunk at a time, with Arrow's CSV parser."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from berthdata.arrays import Array, as_array
+from berthdata.errors import InputError
+from berthdata.inputs import InputFile
+from berthdata.tabular.columns import Column, match_columns
+
+CHUNK_BYTES = 16 << 20
+_HEAD_BYTES = 1 << 16
+_HEAD_LINES = 200
+_DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str]
+    delimiter: str
+    #: The header's row, counted from 1, and the byte at which the data starts.
+    header_row: int
+    data_start: int
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Part of a table, before conversion."""
+
+    columns: dict[str, pa.Array]
+    #: Row numbers as a spreadsheet shows them.
+    rows: Array
+    #: Rows with too few or too many cells, by number. Empty text is a blank line.
+    irregular: dict[int, str]
+
+
+def find_layout(file: InputFile, columns: Sequence[Column]) -> Layout:
+    """Take as header the line, and as delimiter the character, that give most of the wanted columns."""
+    with file.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    required = {column.name for column in columns if column.required}
+    best, best_score, end = Layout([], ",", 0, 0), (0, False), 0
+    complete = False
+    for row, line in enumerate(head.splitlines(keepends=True)[:_HEAD_LINES], 1):
+        end += len(line)
+        text = line.decode("utf-8-sig", errors="replace").strip("\r\n")
+        for delimiter in _DELIMITERS:
+            header = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+            found = match_columns(header, columns)
+            if (score := (len(found), bool(text.strip()))) > best_score:
+                best, best_score = Layout(header, delimiter, row, end), score
+                complete = required <= set(found)
+        if best_score[0] > 1 and complete:
+            break
+    return best
+
+
+def read_cells(file: InputFile, layout: Layout, positions: Mapping[str, int]) -> Iterator[Cells]:
+    first_row = layout.header_row + 1
+    with file.open() as stream:
+        stream.read(layout.data_start)
+        for chunk in _chunks(file, stream):
+            table, irregular = _parse(chunk, layout, positions)
+            if irregular or table.num_rows != _line_count(chunk):
+                mended = b"".join(_mend(line, layout) + b"\n" for line in chunk.splitlines())
+                table, irregular = _parse(mended, layout, positions)
+            total = table.num_rows + len(irregular)
+            rows = np.delete(np.arange(total), [row - 1 for row in irregular]) + first_row
+            columns = {name: as_array(table[str(position)]) for name, position in positions.items()}
+            yield Cells(columns, rows, {row - 1 + first_row: text for row, text in irregular.items()})
+            first_row += total
+
+
+def _chunks(file: InputFile, stream: IO[bytes]) -> Iterator[bytes]:
+    """Pieces that end where a row ends."""
+    rest = b""
+    while block := stream.read(CHUNK_BYTES):
+        block = rest + block if rest else block
+        if len(block) < CHUNK_BYTES:
+            rest = block
+            continue
+        newline = b"\n" if b"\n" in block else b"\r"
+        end = block.rfind(newline) + 1
+        if not end:
+            raise InputError(f"{file} has a line longer than {CHUNK_BYTES >> 20} MiB. It is not a CSV table.")
+        # Do not cut inside a quoted cell that spans lines.
+        if b'"' in block and block.count(b'"', 0, end) % 2:
+            end = block.rfind(newline, 0, block.rfind(b'"', 0, end)) + 1 or end
+        yield block[:end]
+        rest = block[end:]
+    if rest:
+        yield rest
+
+
+def _line_count(chunk: bytes) -> int:
+    newlines = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+    return newlines + (not chunk.endswith(b"\n"))
+
+
+def _parse(chunk: bytes, layout: Layout, positions: Mapping[str, int]) -> tuple[pa.Table, dict[int, str]]:
+    irregular = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        irregular[row.number] = row.text.strip(layout.delimiter + " \t\x1a")
+        return "skip"
+
+    wanted = [str(position) for position in set(positions.values())]
+    # Arrow cannot hand us an irregular row that is not UTF-8, such as one with a Latin-1 ship name.
+    text = chunk if chunk.isascii() else chunk.decode(errors="replace").encode()
+    table = arrow_csv.read_csv(
+        pa.py_buffer(text),
+        arrow_csv.ReadOptions(
+            column_names=[str(position) for position in range(len(layout.header))],
+            use_threads=False,
+            block_size=len(text) + 1,
+        ),
+        arrow_csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside),
+        arrow_csv.ConvertOptions(
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return table, irregular
+
+
+def _mend(line: bytes, layout: Layout) -> bytes:
+    """Undo what keeps Arrow from seeing a line's cells: spaces before quotes, stray quotes, spare separators."""
+    delimiter, width = layout.delimiter.encode(), len(layout.header)
+    bare = line
+    if b'"' in line:
+        line = re.sub(re.escape(delimiter) + b' +"', delimiter + b'"', line)
+        if line.count(b'"') % 2 and line.count(delimiter) >= width - 1:
+            # A whole row with a quote that never closes would swallow the rows after it.
+            line = line.replace(b'"', b"'")
+        bare = re.sub(b'"[^"]*"', b"", line)
+    spare = bare.count(delimiter) + 1 - width
+    if spare > 0:
+        return line.rstrip(b" ").removesuffix(delimiter * spare)
+    if spare < 0 and not any(layout.header[spare:]):
+        return line + delimiter * -spare
+    return line

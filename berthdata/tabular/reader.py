@@ -1,0 +1,164 @@
+"""Typed columns from a CSV or Parquet file, with a count of all that could not be read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from berthdata.arrays import as_numpy
+from berthdata.errors import InputError, NotFoundError
+from berthdata.inputs import InputFile
+from berthdata.tabular.columns import Column, locate_columns
+from berthdata.tabular.delimited import Cells, find_layout, read_cells
+from berthdata.tabular.numbers import is_missing, parse_numbers
+from berthdata.tabular.times import TIME, DateOrder, parse_times, settle_date_order
+from berthdata.text import count, some
+
+ROW = "row"
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_TYPES = {"text": pa.string(), "number": pa.float64(), "integer": pa.int64(), "time": TIME}
+_EXPECTED = {"text": "UTF-8 text", "number": "a number", "integer": "a whole number", "time": "a time"}
+_EXAMPLES = 3
+
+
+@dataclass
+class Tally:
+    """How often something went wrong, and the first places."""
+
+    total: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, total: int, rows: Sequence[int], values: Sequence[object]) -> None:
+        self.total += total
+        self.examples += [f"row {row} {str(value)[:40]!r}" for row, value in zip(rows, values, strict=True)]
+        del self.examples[_EXAMPLES:]
+
+    def __str__(self) -> str:
+        return some(self.examples, self.total)
+
+
+class TableReader:
+    """Reads the wanted columns, whatever the separator, letter case, title lines, numbers and dates.
+
+    Tables have every wanted column, null where the file lacks it or a cell is unreadable, and `row`.
+    Once read, the file's rows are those returned plus `empty_rows` plus `malformed.total`.
+    """
+
+    def __init__(self, file: InputFile, columns: Sequence[Column], date_order: DateOrder | None = None):
+        if not file.path.is_file():
+            raise NotFoundError(f"{file.path} is not a file. Check the path.")
+        self.file = file
+        self.columns = columns
+        self.date_order = date_order
+        self.empty_rows = 0
+        self.malformed = Tally()
+        self.unreadable: defaultdict[str, Tally] = defaultdict(Tally)
+        with file.open() as stream:
+            signature = stream.read(4)
+        if signature == b"PK\x03\x04":
+            raise InputError(f"{file} is a workbook or an archive. Save the table as CSV UTF-8.")
+        self._layout = None if signature == b"PAR1" else find_layout(file, columns)
+        self.header: list[str] = self._layout.header if self._layout else self._parquet().schema_arrow.names
+        #: The position of each wanted column that the file has.
+        self.found = locate_columns(file, self.header, columns)
+        self.schema = pa.schema([*((c.name, _TYPES[c.kind]) for c in columns), (ROW, pa.int64())])
+
+    def read(self) -> pa.Table:
+        return pa.concat_tables([self.schema.empty_table(), *self.chunks()])
+
+    def chunks(self) -> Iterator[pa.Table]:
+        """The table in pieces of bounded size."""
+        for cells in self._cells():
+            broken = {row: text for row, text in cells.irregular.items() if text}
+            self.malformed.add(len(broken), list(broken)[:_EXAMPLES], list(broken.values())[:_EXAMPLES])
+            empty = np.ones(len(cells.rows), bool)
+            typed = {}
+            for column in self.columns:
+                if column.name in self.found:
+                    typed[column.name], missing = self._convert(column, cells)
+                    empty &= missing
+                else:
+                    typed[column.name] = pa.nulls(len(cells.rows), _TYPES[column.kind])
+            table = pa.table({**typed, ROW: cells.rows}, schema=self.schema)
+            self.empty_rows += int(empty.sum()) + len(cells.irregular) - len(broken)
+            yield table.filter(~empty) if empty.any() else table
+
+    def problems(self) -> list[str]:
+        """A sentence for each kind of thing that could not be read."""
+        found = [
+            f"{count(tally.total, 'cell')} of {column.name} not readable as {_EXPECTED[column.kind]}: {tally}"
+            for column in self.columns
+            if (tally := self.unreadable.get(column.name))
+        ]
+        if self.malformed.total:
+            rows = count(self.malformed.total, "row")
+            found.append(f"{rows} without the header's {len(self.header)} cells: {self.malformed}")
+        return found
+
+    def _convert(self, column: Column, cells: Cells) -> tuple[pa.Array, np.ndarray]:
+        """A column's values, and which of its cells are empty."""
+        raw = cells.columns[column.name]
+        try:
+            if column.kind == "text":
+                values = pc.utf8_trim_whitespace(raw.cast(pa.string()))
+                values = pc.if_else(pc.equal(values, ""), None, values)
+            elif column.kind == "time":
+                values = parse_times(raw, lambda: self._settled_order(column.name))
+            else:
+                values = parse_numbers(raw, whole=column.kind == "integer")
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
+            raise InputError(
+                f"{self.file}: column {column.name} holds {raw.type}. Store {_EXPECTED[column.kind]} there."
+            ) from error
+        missing = as_numpy(values.is_null())
+        if values.null_count > raw.null_count:
+            suspects = np.flatnonzero(missing)
+            bad = suspects[~as_numpy(is_missing(raw.take(suspects)))]
+            if len(bad):
+                first = bad[:_EXAMPLES]
+                self.unreadable[column.name].add(len(bad), cells.rows[first].tolist(), raw.take(first).to_pylist())
+                missing[bad] = False
+        return values, missing
+
+    def _settled_order(self, name: str) -> DateOrder:
+        if self.date_order is None:
+            self.date_order = settle_date_order(self.file, (cells.columns[name] for cells in self._cells()))
+        return self.date_order
+
+    def _cells(self) -> Iterator[Cells]:
+        if self._layout:
+            yield from read_cells(self.file, self._layout, self.found)
+            return
+        headers = {name: self.header[position] for name, position in self.found.items()}
+        first_row = 1
+        try:
+            for batch in self._parquet().iter_batches(1 << 18, columns=list(set(headers.values()))):
+                columns = {name: _plain(batch[header]) for name, header in headers.items()}
+                yield Cells(columns, np.arange(batch.num_rows) + first_row, {})
+                first_row += batch.num_rows
+        except (OSError, pa.ArrowInvalid) as error:
+            raise self._damaged(error) from error
+
+    def _parquet(self) -> pq.ParquetFile:
+        try:
+            if not self.file.member and self.file.suffix == self.file.path.suffix.lower():
+                return pq.ParquetFile(self.file.path)
+            with self.file.open() as stream:
+                return pq.ParquetFile(pa.BufferReader(stream.read()))
+        except (OSError, pa.ArrowInvalid) as error:
+            raise self._damaged(error) from error
+
+    def _damaged(self, error: Exception) -> InputError:
+        return InputError(f"{self.file} is not a whole Parquet file ({error}). Write or copy it again.")
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Parquet's several kinds of text as one."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    is_text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
+    return column.cast(pa.string()) if is_text else column

@@ -1,0 +1,96 @@
+"""Times as people and spreadsheets write them. A time with no zone is UTC."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from berthdata.arrays import as_numpy
+from berthdata.errors import InputError
+from berthdata.tabular.numbers import parse_numbers
+
+DateOrder: TypeAlias = Literal["day-first", "month-first"]
+
+TIME = pa.timestamp("us", "UTC")
+_YEAR_LAST = re.compile(r"\s*(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})(?!\d),?(.*)")
+_HAS_DATE = re.compile(r"\d{4}|\d[ -][A-Za-z]{3,9}[ -]\d\d")
+_COMPACT = r"^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$"
+# Ranges in which a number is a time from 1973 to 2100: (low, high, microseconds in a unit, the unit's 1970).
+_EPOCHS = [
+    (26_700, 73_000, 86_400e6, 25_569),  # a spreadsheet's days since 1900
+    (1e8, 4.1e9, 1e6, 0),
+    (1e11, 4.1e12, 1e3, 0),
+    (1e14, 4.1e15, 1, 0),
+    (1e17, 4.1e18, 1e-3, 0),
+]
+
+
+def parse_times(cells: pa.Array, date_order: Callable[[], DateOrder]) -> pa.Array:
+    """Null where a cell is no time. `date_order` is called only if some date needs it."""
+    if pa.types.is_temporal(cells.type):
+        return cells.cast(TIME, safe=False)
+    distinct = cells.cast(pa.string()).dictionary_encode()
+    text = pc.utf8_trim_whitespace(distinct.dictionary)
+    for iso in (pa.timestamp("us"), TIME):
+        with suppress(pa.ArrowInvalid):
+            return text.cast(iso).cast(TIME).take(distinct.indices)
+    numbers = parse_numbers(pc.if_else(pc.match_substring_regex(text, _COMPACT), None, text))
+    spelled = _from_words(pc.if_else(numbers.is_null(), text, "").to_pylist(), date_order)
+    return pc.coalesce(_from_numbers(numbers), spelled).take(distinct.indices)
+
+
+def settle_date_order(file: object, chunks: Iterable[pa.Array]) -> DateOrder:
+    """The order of day and month that a file's own dates prove."""
+    proofs: dict[DateOrder, str] = {}
+    doubtful = None
+    for cells in chunks:
+        for text in cells.unique().drop_null().to_pylist():
+            if match := _YEAR_LAST.match(text):
+                first, second = int(match[1]), int(match[2])
+                if second <= 12 < first:
+                    proofs.setdefault("day-first", text)
+                elif first <= 12 < second:
+                    proofs.setdefault("month-first", text)
+                elif first != second:
+                    doubtful = doubtful or text
+    if len(proofs) == 2:
+        raise InputError(
+            f"{file} has dates with the day first ({proofs['day-first']!r}) and with the month first "
+            f"({proofs['month-first']!r}). Save them all as year-month-day."
+        )
+    if doubtful and not proofs:
+        raise InputError(
+            f"{file}: the date {doubtful!r} is ambiguous, and no other shows whether day or month comes "
+            "first. Give --date-order day-first or --date-order month-first."
+        )
+    return next(iter(proofs), "day-first")
+
+
+def _from_numbers(numbers: pa.Array) -> pa.Array:
+    values = as_numpy(numbers)
+    micros = np.full(len(values), np.nan)
+    for low, high, unit, origin in _EPOCHS:
+        within = (low <= values) & (values < high)
+        # Fractions of a day carry rounding noise, so they are read to the second.
+        step = 1e6 if origin else 1
+        micros[within] = np.round((values[within] - origin) * unit / step) * step
+    return pa.array(micros, from_pandas=True).cast(pa.int64(), safe=False).cast(TIME)
+
+
+def _from_words(texts: list[str], date_order: Callable[[], DateOrder]) -> pa.Array:
+    import pandas as pd
+
+    def year_first(text: str) -> str | None:
+        if match := _YEAR_LAST.match(text):
+            day, month = (match[1], match[2]) if date_order() == "day-first" else (match[2], match[1])
+            year = match[3] if len(match[3]) == 4 else ("19" if match[3] >= "70" else "20") + match[3]
+            return f"{year}-{month:0>2}-{day:0>2}{match[4]}" if int(month) <= 12 else None
+        # pandas would put a bare clock time on today's date, and read "UTC+2" as two hours behind.
+        return re.sub(r"(UTC|GMT)(?=[+-])", "", text) if _HAS_DATE.search(text) else None
+
+    times = pd.to_datetime(list(map(year_first, texts)), format="mixed", utc=True, errors="coerce")
+    return pa.array(times).cast(TIME, safe=False)

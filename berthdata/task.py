@@ -1,0 +1,109 @@
+"""The description that a source hands to the core, and the registry of sources."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, Self
+
+from berthdata.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from berthdata.arrays import Array
+    from berthdata.splits.schemes import Scheme
+
+ENTRY_POINT_GROUP = "berthdata.sources"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A column of a submission and its valid range. Only required columns are in the split files."""
+
+    name: str
+    low: float = -math.inf
+    high: float = math.inf
+    whole: bool = False
+    required: bool = True
+
+
+class Model(Protocol):
+    """What `train`, `predict` and `load_model` need of a model."""
+
+    @classmethod
+    def fit(cls, train: pa.Table, val: pa.Table, seed: int) -> Self: ...
+
+    def predict(self, samples: pa.Table) -> dict[str, Array]:
+        """The submission's columns, from samples that hold no targets."""
+
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    """Metrics as functions of sums over rows, so that any group or resample is scored in one step."""
+
+    primary: str
+    #: (truth, predictions) to named terms, one value a row.
+    terms: Callable[[Mapping[str, Array], Mapping[str, Array]], dict[str, Array]]
+    #: Sums of the terms, and of 1 as "rows", to named scores; NaN where a score is undefined.
+    scores: Callable[[Mapping[str, Array]], dict[str, Array]]
+    #: (truth, predictions) to figures of the whole subset that are no function of sums.
+    extras: Callable[[Mapping[str, Array], Mapping[str, Array]], dict[str, float]] = lambda *_: {}
+    #: Terms whose plain sums are reported, such as the cells of a confusion matrix.
+    counts: tuple[str, ...] = ()
+    #: Raised when a definition changes, so that old and new scores are never compared.
+    version: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """All that the store, splitter, evaluator and training know of a source."""
+
+    source: str
+    #: Makes one row per sample, in a fixed order, given a function that loads a table by name.
+    samples: Callable[[Callable[[str], pa.Table]], pa.Table]
+    #: Columns of `samples` that only schemes use, and split files leave out.
+    private: tuple[str, ...] = ()
+    targets: tuple[Target, ...]
+    #: The column whose values the bootstrap resamples.
+    unit: str
+    #: Columns that get a score for each of their values.
+    report_by: tuple[str, ...]
+    #: Samples that agree in all these columns are copies of one measurement.
+    identity: tuple[str, ...]
+    schemes: Mapping[str, Scheme]
+    #: The default split follows the first of these that places every sample.
+    default_schemes: tuple[str, ...]
+    #: Maps other spellings of a group's name to the stored one.
+    group_aliases: Mapping[str, str] = field(default_factory=dict)
+    metrics: Metrics
+    #: Each model's class as "module:Class", so that only the one in use is imported.
+    models: Mapping[str, str]
+    recommended_model: str
+    #: Simulates a small input under the first folder and builds it into the second.
+    build_demo: Callable[[Path, Path], object]
+
+    @property
+    def answers(self) -> list[str]:
+        return [target.name for target in self.targets if target.required]
+
+
+def source_names() -> list[str]:
+    return sorted(set(entry_points(group=ENTRY_POINT_GROUP).names))
+
+
+@cache
+def task_of(source: str) -> Task:
+    for entry in entry_points(group=ENTRY_POINT_GROUP, name=source):
+        task: Task = entry.load()
+        return task
+    raise InputError(f"No installed package provides the source {source!r}. Installed: {', '.join(source_names())}.")

@@ -1,0 +1,55 @@
+"""Small pieces of wording and name matching."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+
+def match_key(name: str) -> str:
+    """A name without case, spaces or punctuation, so that `Dock_Label` and `dock label` are one."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def slug(name: str) -> str:
+    """A name that is safe in an id, a file name and a CSV cell."""
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", name)).strip("_")
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with `_2`, `_3` and so on after each repeat."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return distinct
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Iterable[object], total: int | None = None, shown: int = 5) -> str:
+    """The first few of `total` items, and how many more there are."""
+    if total is None:
+        items = list(items)
+        total = len(items)
+    first = [str(item) for item in islice(items, shown)]
+    return ", ".join(first) + (f" and {total - len(first):,} more" if total > len(first) else "")
+
+
+def byte_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.{unit != 'B':d}f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
+    """Rows as a plain table."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)

@@ -1,0 +1,1 @@
+"""Downloads that retry, resume and check what they fetched."""
