@@ -1,0 +1,142 @@
+"""R-BAD for PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from berthdata.arrays import Array, as_matrix, as_numpy, compiled
+from berthdata.dataset import Sample, SplitDataset
+from berthdata.errors import InputError
+from berthdata.splits.files import read_ragged, read_subset_file
+from berthdata.store.folder import StrPath
+from rbad_tools.features import FEATURES
+from rbad_tools.published import LABELLED_ARCHIVE, LABELLED_FOLDER, POINT_FIELDS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WIDTH = len(POINT_FIELDS)
+
+
+class RBADClusters(SplitDataset):
+    """Radar clusters from a ferry's arrivals at 13 Greek ports, each labelled dock or not.
+
+    A cluster is one second of detections from four mmWave radars. Y points along the boresight, X up and
+    Z across the ship. R-BAD's authors labelled whole tracks, and publish the data under CC BY 4.0; cite
+    https://doi.org/10.3390/electronics14204065.
+
+    A sample has:
+
+    - `id`: the string that a submission must give.
+    - `points`: float32 `(max_points, 5)` of x, y, z (m), Doppler (m/s) and SNR (dB; 0 if unknown), then zeros.
+    - `mask`: bool `(max_points,)`, true for real points.
+    - `features`: float32, the paper's features in the order of `rbad_tools.FEATURES`.
+    - `label`: int64, 1 for dock.
+
+    Args:
+        root: The data set's folder; by default `rbad` under `BERTHDATA_HOME`.
+        split: `train`, `val` or `test`.
+        scheme: A stored split; by default the data set's own, which for R-BAD is `split1`.
+        transform: Applied to each sample.
+        download: Download, build and split whatever is missing.
+        max_points: A larger cluster is thinned evenly to this size, the paper's limit. `None` keeps all points.
+        record: Another Zenodo record to download, as in `rbad_tools.download`.
+    """
+
+    source = "rbad"
+    how_to_get = "Pass download=True, or as root the folder that `berthdata build rbad` wrote."
+
+    def __init__(
+        self,
+        root: StrPath | None = None,
+        split: str = "train",
+        scheme: str | None = None,
+        transform: Callable[[Sample], Sample] | None = None,
+        download: bool = False,
+        *,
+        max_points: int | None = 256,
+        record: str | int | None = None,
+    ) -> None:
+        if max_points is not None and max_points < 1:
+            raise InputError(f"max_points must be 1 or more, or None for all points, not {max_points}.")
+        self._record = record
+        super().__init__(root, split, scheme, transform, download)
+        self.max_points = max_points or int(np.diff(self._offsets).max())
+
+    def prepare(self) -> None:
+        from rbad_tools import build, download
+
+        if not any((self.root / "raw" / name).exists() for name in (LABELLED_ARCHIVE, LABELLED_FOLDER)):
+            download(self.root, record=self._record)
+        build(out=self.root)
+
+    def load(self, path: Path) -> pa.ChunkedArray:
+        table = read_subset_file(path, ["id", "label", *FEATURES])
+        #: Every sample's label, for class weights and samplers.
+        self.labels = as_numpy(table["label"]).copy()
+        self._features = as_matrix(table, FEATURES)
+        self._points, self._offsets = read_ragged(path, "points")
+        return table["id"]
+
+    def fetch(self, indices: Array) -> Sample:
+        points = np.empty((len(indices), self.max_points, _WIDTH), np.float32)
+        mask = np.empty((len(indices), self.max_points), np.bool_)
+        _pad(self._points, self._offsets, indices, points, mask)
+        return {
+            "points": torch.from_numpy(points),
+            "mask": torch.from_numpy(mask),
+            "features": torch.from_numpy(self._features.take(indices, axis=0)),
+            "label": torch.from_numpy(self.labels.take(indices)),
+        }
+
+    def plot(self, sample: Sample) -> Figure:
+        """The cluster from the side and from above, coloured by SNR."""
+        from matplotlib import pyplot
+
+        x, y, z, _, snr = sample["points"][sample["mask"]].numpy().T
+        figure, (side, top) = pyplot.subplots(1, 2, figsize=(9, 4), layout="constrained")
+        side.scatter(y, x, c=snr, s=14)
+        side.set(title="Side view", xlabel="Y, along the boresight (m)", ylabel="X, up (m)")
+        dots = top.scatter(z, y, c=snr, s=14)
+        top.set(title="Top view", xlabel="Z, across the ship (m)", ylabel="Y, along the boresight (m)")
+        for axes in (side, top):
+            axes.set_aspect("equal", "datalim")
+        figure.colorbar(dots, label="SNR (dB)")
+        figure.suptitle(f"{sample['id']}: {'dock' if sample['label'] else 'no dock'}{' (simulated)' * self.simulated}")
+        return figure
+
+
+@compiled
+def _pad(source: Array, offsets: Array, indices: Array, points: Array, mask: Array) -> None:
+    limit = points.shape[1]
+    for row, index in enumerate(indices % (len(offsets) - 1)):
+        cluster, out = source[offsets[index] : offsets[index + 1]], points[row].reshape(-1)
+        size = min(len(cluster), limit)
+        if size == len(cluster):
+            values = cluster.reshape(-1)
+            for at in range(len(values)):
+                out[at] = 0 if np.isnan(values[at]) else values[at]
+        else:
+            for point in range(size):
+                values = cluster[point * len(cluster) // size]
+                for at in range(_WIDTH):
+                    out[point * _WIDTH + at] = 0 if np.isnan(values[at]) else values[at]
+        out[size * _WIDTH :] = 0
+        mask[row, :size] = True
+        mask[row, size:] = False
+
+
+# Load the compiled loop once here, or every forked worker would load it again in every epoch.
+_pad(
+    np.empty((0, _WIDTH), np.float32),
+    np.zeros(2, np.int64),
+    np.empty(0, np.int64),
+    np.empty((0, 1, _WIDTH), np.float32),
+    np.empty((0, 1), np.bool_),
+)

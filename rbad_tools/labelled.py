@@ -1,0 +1,122 @@
+"""One labelled CSV to rows of the `labelled` table."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from berthdata.arrays import Array, as_numpy, ragged_column, run_starts
+from berthdata.inputs import InputFile
+from berthdata.store.folder import StrPath
+from berthdata.store.manifest import Step
+from berthdata.tabular import ROW, Column, TableReader
+from berthdata.text import count, numbered, some
+from rbad_tools.naming import Recording, recording_at
+from rbad_tools.point_lists import parse_point_lists
+
+COLUMNS = (
+    Column("frame", "integer", ("Frame_ID", "frame")),
+    Column("track", "integer", ("Tracking_ID", "track_id", "track")),
+    Column("x", "number", ("X",)),
+    Column("y", "number", ("Y",)),
+    Column("z", "number", ("Z",)),
+    Column("num_points", "integer", ("Num_Points",), required=False),
+    Column("points", "text", ("Points",)),
+    Column("label", "integer", ("Dock_Label", "Label")),
+)
+# No radar measures this much in metres, m/s or dB; such values come from misread packets.
+_LARGEST_VALUE = 1e6
+
+
+@dataclass(frozen=True)
+class LabelledFile:
+    table: pa.Table
+    step: Step
+    #: Rows that were kept although something is odd about them, by kind.
+    flagged: dict[str, int]
+    problems: list[str]
+
+
+def read_labelled(path: StrPath) -> pa.Table:
+    """A labelled CSV's clusters, by frame and track. Rows that cannot be read are reported in a warning."""
+    file = InputFile(Path(path))
+    parsed = parse_labelled(file, recording_at(file.location))
+    if parsed.problems:
+        warnings.warn(f"{file}: {'; '.join(parsed.problems)}", stacklevel=2)
+    return parsed.table
+
+
+def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
+    reader = TableReader(file, COLUMNS)
+    rows = reader.read()
+    points, counts, well_formed = parse_point_lists(rows["points"])
+    offsets = np.concatenate([[0], counts.cumsum()])
+    frame, track, label, x, y, z = (as_numpy(rows[name]) for name in ("frame", "track", "label", "x", "y", "z"))
+
+    keep = np.ones(rows.num_rows, bool)
+    dropped = {"empty row": reader.empty_rows, "wrong number of cells": reader.malformed.total}
+    problems = reader.problems()
+    for reason, bad in [
+        ("no frame or track", np.isnan(frame + track)),
+        ("label is not 0 or 1", (label != 0) & (label != 1)),
+        ("Points is not a whole list of five-number points", ~well_formed | (counts == 0)),
+        ("missing or impossible coordinates", _impossible(points, offsets, np.column_stack([x, y, z]))),
+    ]:
+        if (bad := bad & keep).any():
+            dropped[reason] = int(bad.sum())
+            problems.append(f"{count(bad.sum(), 'row')} dropped ({reason}): row {some(as_numpy(rows[ROW])[bad])}")
+            keep &= ~bad
+
+    # Sorted by content, so that ids do not depend on the order of the rows.
+    order = np.lexsort((label, counts, z, y, x, track, frame))
+    order = order[keep[order]]
+    frame, track, label = (values[order].astype(np.int64) for values in (frame, track, label))
+    centroid = {"x": x[order], "y": y[order], "z": z[order]}
+    duplicate, conflicting = _find_duplicates([frame, *centroid.values(), counts[order]], label)
+    clusters = ragged_column(points, offsets)
+    table = pa.table(
+        {
+            "id": pa.array(_cluster_ids(recording.name, frame, track), pa.string()),
+            "recording": pa.repeat(recording.name, len(order)),
+            "port": pa.repeat(recording.port, len(order)),
+            "frame": frame,
+            "track": track,
+            **centroid,
+            "num_points": counts[order],
+            "points": clusters if np.array_equal(order, np.arange(len(keep))) else clusters.take(order),
+            "label": label,
+            "duplicate": duplicate,
+        }
+    )
+    flagged = {
+        "duplicate_rows": int(duplicate.sum()),
+        "duplicate_rows_with_conflicting_labels": int(conflicting.sum()),
+        "rows_with_wrong_num_points": int((np.abs(as_numpy(rows["num_points"]) - counts)[order] > 0).sum()),
+    }
+    total = rows.num_rows + reader.empty_rows + reader.malformed.total
+    return LabelledFile(table, Step.counted("read labelled rows", total, len(order), dropped), flagged, problems)
+
+
+def _impossible(points: Array, offsets: Array, centroids: Array) -> Array:
+    bad: Array = ~(np.abs(centroids).max(axis=1) < _LARGEST_VALUE)
+    if len(points) and not -_LARGEST_VALUE < points.min() <= points.max() < _LARGEST_VALUE:
+        plausible = np.abs(points) < _LARGEST_VALUE
+        plausible[:, -1] |= np.isnan(points[:, -1])  # some radars send no SNR
+        bad[np.searchsorted(offsets[1:], np.flatnonzero(~plausible.all(axis=1)), side="right")] = True
+    return bad
+
+
+def _find_duplicates(keys: list[Array], label: Array) -> tuple[Array, Array]:
+    """Rows whose cluster appears more than once in its frame, and those of them whose labels disagree."""
+    order = np.lexsort(keys)
+    cluster = np.empty(len(order), np.int64)
+    cluster[order] = run_starts(*(key[order] for key in keys)).cumsum()
+    copies, docks = np.bincount(cluster)[cluster], np.bincount(cluster, label)[cluster]
+    return copies > 1, (docks > 0) & (docks < copies)
+
+
+def _cluster_ids(recording: str, frames: Array, tracks: Array) -> list[str]:
+    prefix = recording if recording[:1].isalpha() else f"r{recording}"
+    return numbered(f"{prefix}_f{f}_t{t}" for f, t in zip(frames.tolist(), tracks.tolist(), strict=True))
