@@ -1,0 +1,74 @@
+"""One input file to the reports of ships near the fairway."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ais_fairway.fairway import Fairway
+from ais_fairway.reading import AISReader
+from berthdata.arrays import Array, as_numpy
+from berthdata.inputs import InputFile
+from berthdata.store.manifest import Step
+from berthdata.tabular.times import DateOrder
+
+_LOWEST_MID, _HIGHEST_MID = 201, 775
+
+
+def is_ship(mmsi: Array) -> Array:
+    """Nine digits that start with a country's MID. Base stations, aircraft, buoys and beacons do not."""
+    return (mmsi >= _LOWEST_MID * 10**6) & (mmsi < (_HIGHEST_MID + 1) * 10**6)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Everything but the file that a scan's result depends on."""
+
+    area: Fairway
+    mmsi_check: bool
+    headers: Mapping[str, str]
+    date_order: DateOrder | None
+
+    def __call__(self, file: InputFile) -> tuple[pa.Table, dict[str, Any]]:
+        reader = AISReader(file, self.headers, self.date_order)
+        kept, rows, swapped = [], 0, 0
+        dropped: Counter[str] = Counter()
+        west, south, east, north = self.area.shape.bounds
+        for chunk in reader.chunks():
+            lon, lat = as_numpy(chunk["lon"]), as_numpy(chunk["lat"])
+            mmsi = as_numpy(chunk["mmsi"].fill_null(-1))
+            keep = np.ones(chunk.num_rows, bool)
+            for reason, passes in [
+                ("no time", as_numpy(chunk["time"].is_valid())),
+                ("no position", ~np.isnan(lon + lat)),
+                ("no MMSI", mmsi >= 0),
+                ("not a ship", is_ship(mmsi) | (not self.mmsi_check)),
+                ("far from the fairway", self.area.contains(lon, lat)),
+            ]:
+                dropped[reason] += int((keep & ~passes).sum())
+                keep &= passes
+            swapped += int(((west <= lat) & (lat <= east) & (south <= lon) & (lon <= north)).sum())
+            rows += chunk.num_rows
+            kept.append(chunk.drop_columns("heading").filter(keep))
+
+        unread = {"empty row": reader.table.empty_rows, "wrong number of cells": reader.table.malformed.total}
+        dropped.update(unread)
+        steps, left = [], rows + sum(unread.values())
+        for name, reasons in [
+            ("read", [*unread, "no time", "no position"]),
+            ("check MMSI", ["no MMSI", "not a ship"]),
+            ("clip to the margin", ["far from the fairway"]),
+        ]:
+            lost = {reason: dropped[reason] for reason in reasons}
+            steps.append(Step.counted(name, left, left - sum(lost.values()), lost))
+            left = steps[-1].kept
+        return pa.concat_tables(kept), {
+            "steps": list(map(asdict, steps)),
+            "problems": reader.table.problems(),
+            "rows_inside_if_swapped": swapped,
+            "simulated": reader.is_simulated,
+            "dma": reader.is_dma,
+        }

@@ -1,0 +1,54 @@
+"""The fairway task, as the core sees it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ais_fairway.metrics import METRICS
+from berthdata.splits.schemes import Chronological, RandomRows, Shuffled
+from berthdata.task import Target, Task
+
+INPUTS = ("lon_start", "lat_start", "lon_end", "lat_end", "length", "width", "draught", "ship_type", "elapsed")
+TARGETS = ("lon", "lat", "cog", "sog")
+
+
+def _samples(load_table: Callable[[str], pa.Table]) -> pa.Table:
+    positions, voyages = load_table("positions"), load_table("voyages")
+    voyage_of_point = pc.index_in(positions["voyage"], voyages["voyage"])
+    return pa.table(
+        {
+            name: positions[name] if name in positions.column_names else voyages[name].take(voyage_of_point)
+            for name in ("id", "voyage", "mmsi", *INPUTS, *TARGETS, "start")
+        }
+    )
+
+
+def _build_demo(raw: Path, out: Path) -> None:
+    from ais_fairway import build, simulate
+
+    simulated = simulate(raw)
+    build(simulated.positions, out, fairway=simulated.fairway)
+
+
+TASK = Task(
+    source="ais",
+    samples=_samples,
+    private=("start",),
+    targets=(Target("lon", -180, 180), Target("lat", -90, 90), Target("cog", 0, 360), Target("sog", 0, 102.2)),
+    unit="voyage",
+    report_by=("voyage", "mmsi"),
+    identity=("voyage", "elapsed"),
+    schemes={
+        "voyage": Shuffled("voyage"),
+        "vessel": Shuffled("mmsi", by_size=True),
+        "time": Chronological("voyage", start="start"),
+        "paper": RandomRows(),
+    },
+    default_schemes=("voyage",),
+    metrics=METRICS,
+    models={"random-forest": "ais_fairway.models:RandomForest"},
+    recommended_model="random-forest",
+    build_demo=_build_demo,
+)
