@@ -1,0 +1,3 @@
+from berthdata_cli.main import main
+
+main(prog_name="berthdata")

@@ -1,0 +1,40 @@
+"""Commands for AIS data."""
+
+from typing import Any
+
+import click
+
+import ais_fairway
+from ais_fairway.settings import AISSettings
+from berthdata_cli import options
+
+
+def _headers(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write NAME=HEADER, as in lat=Breite.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@click.option("--fairway", required=True, metavar="FILE", help="GeoJSON polygons, or west,south,east,north.")
+@click.option("--vessels", metavar="FILE", help="A table of mmsi with length, width, draught or ship type.")
+@click.option("--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help="An unusual header.")
+@click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/06/2018.")
+@options.out("ais")
+@options.thresholds(AISSettings)
+@options.jobs
+@options.as_json
+def build(as_json: bool, **arguments: Any) -> None:
+    """Build voyages from tables of AIS reports; by default from DIR/raw."""
+    options.show(ais_fairway.build(**arguments), as_json)
+
+
+@click.command()
+@options.simulation_folder
+@options.seed(0)
+@click.option("--vessels", default=30, help="Ships, each calling once a day.")
+@click.option("--days", default=2, help="Days of traffic.")
+def simulate(**arguments: Any) -> None:
+    """Write a simulated harbour's positions.csv and fairway.geojson."""
+    options.show(ais_fairway.simulate(**arguments))

@@ -1,0 +1,37 @@
+"""Commands for radar data."""
+
+from typing import Any
+
+import click
+
+import rbad_tools
+from berthdata_cli import options
+
+
+@click.command()
+@options.out("rbad")
+@click.option("--record", metavar="ID", help="Another Zenodo record, whose own checksums are trusted.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be fetched.")
+def download(**arguments: Any) -> None:
+    """Fetch, check and unpack R-BAD's labelled clusters (31 MB)."""
+    options.show(rbad_tools.download(**arguments))
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@options.out("rbad")
+@options.jobs
+@options.as_json
+def build(as_json: bool, **arguments: Any) -> None:
+    """Build from labelled CSVs, in a zip or a folder; by default from DIR/raw."""
+    options.show(rbad_tools.build(**arguments), as_json)
+
+
+@click.command()
+@options.simulation_folder
+@options.seed(0)
+@click.option("--arrivals", default=3, help="Arrivals per port; 0 gives each port as many as in R-BAD.")
+@click.option("--seconds", default=120, help="An arrival's typical length; R-BAD's is 250.")
+def simulate(arrivals: int, **arguments: Any) -> None:
+    """Write simulated labelled files in R-BAD's layout, for all 13 ports."""
+    options.show(rbad_tools.simulate(arrivals=arrivals or None, **arguments))
