@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from ais_fairway.task import INPUTS, TARGETS
 from berthdata.arrays import Array, as_matrix
 from berthdata.dataset import Sample, SplitDataset
-from berthdata.splits.files import read_subset_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,16 +39,14 @@ class FairwayPoints(SplitDataset):
     source = "ais"
     how_to_get = "Run `berthdata build ais FILE --fairway FILE --out DIR`, and give DIR as root."
 
-    def load(self, path: Path) -> pa.ChunkedArray:
-        table = read_subset_file(path, ["id", *INPUTS, *TARGETS])
+    def load(self, table: pa.Table) -> None:
         self._inputs, self._targets = as_matrix(table, INPUTS), as_matrix(table, TARGETS)
         self._known = ~np.isnan(self._inputs)
         self._inputs[~self._known] = 0
-        return table["id"]
 
-    def fetch(self, indices: Array) -> Sample:
+    def fetch(self, indices: Array) -> dict[str, Array]:
         arrays = {"inputs": self._inputs, "known": self._known, "targets": self._targets}
-        return {name: torch.from_numpy(values.take(indices, axis=0)) for name, values in arrays.items()}
+        return {name: values.take(indices, axis=0) for name, values in arrays.items()}
 
     def plot(self, sample: Sample) -> Figure:
         """The ship between its voyage's ends, over the traffic of this subset."""

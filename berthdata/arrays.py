@@ -27,7 +27,11 @@ def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def as_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
     """Null numbers become NaN."""
-    return cast(Array, as_array(column).to_numpy(zero_copy_only=False))
+    array = as_array(column)
+    # `to_numpy` imports pandas, which takes longer than opening a Dataset.
+    if len(array) and not array.null_count and (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+        return np.from_dlpack(array)
+    return cast(Array, array.to_numpy(zero_copy_only=False))
 
 
 def as_column(values: Array) -> pa.Array:

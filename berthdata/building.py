@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from berthdata.errors import InputError
 from berthdata.parallel import map_jobs
+from berthdata.splits.mapped import mapped_subset
 from berthdata.splits.rebuilding import rebuild_splits
 from berthdata.store.atomic import WORK, Transaction, inside, transaction
 from berthdata.store.cache import Piece, cached_piece, prune
@@ -104,7 +105,10 @@ def build_data_set(
         remarks = rebuild_splits(change, task, task.samples(build.load_table), manifest, earlier)
         commit_manifest(change, manifest, earlier.files)
         prune(build.cache, build.cache_keys)
-    return Store(root, manifest, remarks)
+    store = Store(root, manifest, remarks)
+    if manifest.default_split:
+        mapped_subset(store, None, "train")  # so that even the first Dataset opens at once
+    return store
 
 
 def _is_whole(root: Path, manifest: Manifest) -> bool:

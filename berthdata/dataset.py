@@ -6,16 +6,17 @@ import operator
 from collections import UserList
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from torch.utils.data import Dataset, default_collate
+import torch
+from torch.utils.data import Dataset, default_collate, get_worker_info
 
 from berthdata.arrays import Array
 from berthdata.errors import InputError, NotFoundError
-from berthdata.splits.files import subset_name, subset_path
+from berthdata.splits.files import subset_name
+from berthdata.splits.mapped import mapped_subset
 from berthdata.splits.storing import with_split
 from berthdata.store.folder import StrPath, info, locate
 
@@ -24,9 +25,12 @@ if TYPE_CHECKING:
 
 Sample: TypeAlias = dict[str, Any]
 
+_PIPED_TYPES = (torch.float32, torch.int64, torch.bool)
+_PIPED_BYTES = 1 << 19
+
 
 class SplitDataset(Dataset[Sample]):
-    """A subclass loads a subset's file into arrays, and turns indices into a batch.
+    """A subclass loads a subset into arrays, and turns indices into a batch.
 
     No file stays open and no sample is a Python object, so workers share the memory under fork and the
     Dataset pickles under spawn.
@@ -60,19 +64,24 @@ class SplitDataset(Dataset[Sample]):
             store = with_split(store, scheme)
         self.scheme = store.find_split(scheme)[0]
         self.simulated = store.manifest.simulated
-        ids = self.load(subset_path(store, self.scheme, self.split))
-        self.ids = np.array(ids.to_pylist(), np.dtypes.StringDType())
+        table = mapped_subset(store, self.scheme, self.split)
+        self._ids = np.array(table["id"].cast(pa.binary()).to_pylist(), bytes)
+        self.load(table)
+
+    @property
+    def ids(self) -> list[str]:
+        return list(map(bytes.decode, self._ids.tolist()))
 
     def prepare(self) -> None:
         """Download and build the data set in `self.root`."""
         raise self._not_found()
 
-    def load(self, path: Path) -> pa.ChunkedArray:
-        """Keep what `fetch` needs from a subset's file, and return its ids."""
+    def load(self, table: pa.Table) -> None:
+        """Keep the arrays that `fetch` needs."""
         raise NotImplementedError
 
-    def fetch(self, indices: Array) -> Sample:
-        """Fresh tensors whose first axis follows `indices`, which may be negative."""
+    def fetch(self, indices: Array) -> dict[str, Array]:
+        """Fresh arrays whose first axis follows `indices`, which may be negative."""
         raise NotImplementedError
 
     def plot(self, sample: Sample) -> Figure:
@@ -82,18 +91,20 @@ class SplitDataset(Dataset[Sample]):
         """The samples at `indices`, stacked and untransformed."""
         positions = np.array(indices, np.int64)
         # Indexing the ids first also checks the bounds.
-        return {"id": self.ids[positions].tolist(), **self.fetch(positions)}
+        ids = list(map(bytes.decode, self._ids.take(positions).tolist()))
+        return _as_tensors({"id": ids}, self.fetch(positions))
 
     @staticmethod
     def collate(samples: Sequence[Sample]) -> Sample:
         """A DataLoader's `collate_fn`: the default one's result, without making each sample first."""
         if isinstance(samples, LazySamples) and "data" not in vars(samples):
-            return samples.dataset.batch(samples.indices)
+            batch = samples.dataset.batch(samples.indices)
+            return batch if get_worker_info() is None else _PipedBatch(batch)
         stacked: Sample = default_collate(list(samples))
         return stacked
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self._ids)
 
     def __getitem__(self, index: int) -> Sample:
         return self.__getitems__([operator.index(index)])[0]
@@ -135,3 +146,21 @@ class LazySamples(UserList[Sample]):
 
     def __copy__(self) -> list[Sample]:  # type: ignore[override]
         return list(self.data)
+
+
+class _PipedBatch(dict[str, Any]):
+    """A batch that leaves a worker through its pipe. Shared memory costs a handshake for every tensor."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = {
+            name: value.numpy()
+            for name, value in self.items()
+            if isinstance(value, torch.Tensor) and value.dtype in _PIPED_TYPES and value.nbytes <= _PIPED_BYTES
+        }
+        return _as_tensors, ({name: None if name in arrays else value for name, value in self.items()}, arrays)
+
+
+def _as_tensors(batch: Sample, arrays: dict[str, Array]) -> Sample:
+    for name, array in arrays.items():
+        batch[name] = torch.from_numpy(array)
+    return batch

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import torch
 
-from berthdata.arrays import Array, as_matrix, as_numpy, compiled
+from berthdata.arrays import Array, as_matrix, as_numpy, compiled, ragged_arrays
 from berthdata.dataset import Sample, SplitDataset
 from berthdata.errors import InputError
-from berthdata.splits.files import read_ragged, read_subset_file
 from berthdata.store.folder import StrPath
 from rbad_tools.features import FEATURES
 from rbad_tools.published import LABELLED_ARCHIVE, LABELLED_FOLDER, POINT_FIELDS
@@ -76,23 +73,21 @@ class RBADClusters(SplitDataset):
             download(self.root, record=self._record)
         build(out=self.root)
 
-    def load(self, path: Path) -> pa.ChunkedArray:
-        table = read_subset_file(path, ["id", "label", *FEATURES])
+    def load(self, table: pa.Table) -> None:
         #: Every sample's label, for class weights and samplers.
         self.labels = as_numpy(table["label"]).copy()
         self._features = as_matrix(table, FEATURES)
-        self._points, self._offsets = read_ragged(path, "points")
-        return table["id"]
+        self._points, self._offsets = ragged_arrays(table["points"])
 
-    def fetch(self, indices: Array) -> Sample:
+    def fetch(self, indices: Array) -> dict[str, Array]:
         points = np.empty((len(indices), self.max_points, _WIDTH), np.float32)
         mask = np.empty((len(indices), self.max_points), np.bool_)
         _pad(self._points, self._offsets, indices, points, mask)
         return {
-            "points": torch.from_numpy(points),
-            "mask": torch.from_numpy(mask),
-            "features": torch.from_numpy(self._features.take(indices, axis=0)),
-            "label": torch.from_numpy(self.labels.take(indices)),
+            "points": points,
+            "mask": mask,
+            "features": self._features.take(indices, axis=0),
+            "label": self.labels.take(indices),
         }
 
     def plot(self, sample: Sample) -> Figure:
@@ -134,7 +129,7 @@ def _pad(source: Array, offsets: Array, indices: Array, points: Array, mask: Arr
 
 # Load the compiled loop once here, or every forked worker would load it again in every epoch.
 _pad(
-    np.empty((0, _WIDTH), np.float32),
+    np.frombuffer(b"", np.float32).reshape(0, _WIDTH),  # read-only, as mapped points are
     np.zeros(2, np.int64),
     np.empty(0, np.int64),
     np.empty((0, 1, _WIDTH), np.float32),

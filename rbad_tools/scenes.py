@@ -64,9 +64,10 @@ def simulate_arrival(dock: Kind, seconds: int, random: np.random.Generator) -> l
                 track += 1  # the tracker loses the object
                 if random.random() < 0.05:  # and, as in the published files, logs the cluster under both ids
                     clusters.append(Cluster(second, track, points, is_dock and random.random() < 0.5))
-    clusters.sort(key=lambda cluster: (cluster.second, cluster.track))
+    clusters.sort(key=lambda cluster: cluster.second)
     number = {track: index for index, track in enumerate(dict.fromkeys(c.track for c in clusters), 1)}
-    return [Cluster(c.second, number[c.track], c.points, c.is_dock) for c in clusters]
+    renumbered = [Cluster(c.second, number[c.track], c.points, c.is_dock) for c in clusters]
+    return sorted(renumbered, key=lambda cluster: (cluster.second, cluster.track))
 
 
 def _objects(dock: Kind, seconds: int, random: np.random.Generator) -> Iterator[tuple[Kind, Array, Array, bool]]:

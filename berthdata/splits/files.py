@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from berthdata.arrays import Array
 from berthdata.errors import InputError
-from berthdata.splits.hdf5 import read_hdf5, read_ragged_hdf5, write_hdf5
+from berthdata.splits.hdf5 import read_hdf5, write_hdf5
 from berthdata.store.atomic import inside
 from berthdata.store.folder import MANIFEST, Store, StrPath, info
 from berthdata.store.manifest import SUBSETS, split_file
-from berthdata.store.tables import read_parquet, read_ragged_parquet, reading, write_parquet
+from berthdata.store.tables import read_parquet, reading, write_parquet
 
 WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5}
 
@@ -34,12 +33,6 @@ def read_subset_file(path: Path, columns: Sequence[str] | None = None) -> pa.Tab
         return read_parquet(path, columns)
     with reading(path):
         return read_hdf5(path, columns)
-
-
-def read_ragged(path: Path, column: str) -> tuple[Array, Array]:
-    """A list column as one writable array of its items, and each row's offset in it."""
-    with reading(path):
-        return (read_ragged_parquet if path.suffix == ".parquet" else read_ragged_hdf5)(path, column)
 
 
 def read_split(

@@ -44,8 +44,3 @@ def read_hdf5(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
                     (column.cast(pa.int64()) if pa.types.is_timestamp(field.type) else column).cast(field.type)
                 )
     return pa.table(arrays, schema=pa.schema(fields))
-
-
-def read_ragged_hdf5(path: Path, column: str) -> tuple[Array, Array]:
-    with h5py.File(path, "r", locking=False) as file:
-        return file[column][()], file[f"{column}_offsets"][()]

@@ -10,6 +10,7 @@ import pyarrow as pa
 from berthdata.errors import InputError, NotFoundError, SplitError
 from berthdata.parallel import map_jobs
 from berthdata.splits.files import WRITERS
+from berthdata.splits.mapped import mapped_subset
 from berthdata.splits.planning import Plan, find_groups, plan_split, resolve_request, scheme_of, stored_request
 from berthdata.splits.schemes import LeaveOneOut
 from berthdata.store.atomic import Transaction, transaction
@@ -78,7 +79,10 @@ def split(
                 manifest.files.pop(file, None)
         write_splits(change, task, groups.samples, manifest, plans.items())
         commit_manifest(change, manifest, earlier_files)
-    return WrittenSplits(Store(folder, manifest), list(plans))
+    store = Store(folder, manifest)
+    if len(plans) == 1:
+        mapped_subset(store, name, "train")  # so that even the first Dataset opens at once
+    return WrittenSplits(store, list(plans))
 
 
 def write_splits(

@@ -1,31 +1,23 @@
 """Parquet files of the store."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from berthdata.arrays import Array, ragged_arrays
 from berthdata.errors import InputError, NotFoundError
-from berthdata.parallel import map_jobs
 from berthdata.store.atomic import inside
 from berthdata.store.folder import MANIFEST, StrPath, info
 
-# Small enough that the row groups of a point column decode in cache, on all cores.
-_ROW_GROUP_BYTES = 4 << 20
+# By bytes and not by rows, since one row may hold thousands of points.
+_ROW_GROUP_BYTES = 16 << 20
 
 
 def write_parquet(table: pa.Table, path: Path) -> None:
     rows = max(1, _ROW_GROUP_BYTES * table.num_rows // max(table.nbytes, 1))
     pq.write_table(table, path, row_group_size=rows, write_page_checksum=True)
-
-
-def open_parquet(path: Path, metadata: pq.FileMetaData | None = None) -> pq.ParquetFile:
-    return pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True)
 
 
 @contextmanager
@@ -41,33 +33,8 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_parquet(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    with reading(path), open_parquet(path) as file:
+    with reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
         return file.read(columns)
-
-
-def read_ragged_parquet(path: Path, column: str) -> tuple[Array, Array]:
-    """Decode row groups on all cores, each straight into its place, so the column is never held twice."""
-    with open_parquet(path) as file:
-        metadata = file.metadata
-        leaf = [file.schema.column(i).path.partition(".")[0] for i in range(len(file.schema))].index(column)
-        no_items, _ = ragged_arrays(pa.array([], file.schema_arrow.field(column).type))
-    groups = range(metadata.num_row_groups)
-    # An empty list takes one slot, so these are upper bounds.
-    width = math.prod(no_items.shape[1:])
-    starts = np.cumsum([0, *(metadata.row_group(group).column(leaf).num_values // width for group in groups)])
-    items = np.empty((starts[-1], *no_items.shape[1:]), no_items.dtype)
-
-    def decode(group: int) -> Array:
-        with open_parquet(path, metadata) as file:
-            values, offsets = ragged_arrays(file.read_row_group(group, [column], use_threads=False)[column])
-        items[starts[group] : starts[group] + len(values)] = values
-        return offsets
-
-    offsets = map_jobs(decode, groups)
-    spare = [np.arange(start + ends[-1], stop) for start, stop, ends in zip(starts, starts[1:], offsets, strict=False)]
-    if any(map(len, spare)):
-        items = np.delete(items, np.concatenate(spare), axis=0)
-    return items, np.concatenate([[0], *map(np.diff, offsets)]).cumsum()
 
 
 def read_parts(paths: Sequence[Path], columns: Sequence[str] | None = None) -> pa.Table:
