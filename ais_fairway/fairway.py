@@ -52,13 +52,13 @@ class Fairway:
         return type(self)(shapely.union(self.shape, _on_the_globe(scale(grown, 1 / squeeze, origin=(0, 0)))))
 
     def contains(self, lon: Array, lat: Array) -> Array:
-        """The edge is inside."""
+        """A point exactly on the edge is outside."""
         west, south, east, north = self.shape.bounds
         inside: Array = (west <= lon) & (lon <= east) & (south <= lat) & (lat <= north)
         # GEOS's prepared geometries are not safe to share between threads.
         prepared = shapely.from_wkb(self.shape.wkb)
         shapely.prepare(prepared)
-        inside[inside] = shapely.intersects_xy(prepared, lon[inside], lat[inside])
+        inside[inside] = shapely.contains_xy(prepared, lon[inside], lat[inside])
         return inside
 
 

@@ -26,84 +26,88 @@ def link_tracks(
 ) -> Array:
     """For rows sorted by MMSI and time: the first row of each row's track, or `TOO_FAST` or `SAME_TIME`."""
 
+    rows = len(mmsi)
+    track, size = np.full(rows, _UNDECIDED), np.zeros(rows, np.int64)
+    # The last and the last but one row of each open track.
+    last, before = np.zeros(_MOST_OPEN_TRACKS, np.int64), np.zeros(_MOST_OPEN_TRACKS, np.int64)
+
     def apart(a: int, b: int) -> float:
         return float(_distance_m(lon[a], lat[a], lon[b], lat[b]))
 
     def reaches(a: int, b: int) -> bool:
         return bool(apart(a, b) <= max_speed_m_s * (seconds[b] - seconds[a]))
 
-    def miss_m(before: int, last: int, row: int) -> float:
+    def is_established(slot: int) -> bool:
+        return bool(size[track[last[slot]]] >= _ESTABLISHED)
+
+    def miss_m(slot: int, row: int) -> float:
         """How far `row` lies from where the track was heading."""
-        ahead = 0.0 if before == last else (seconds[row] - seconds[last]) / (seconds[last] - seconds[before])
-        east = (lon[last] - lon[before] + 180) % 360 - 180
-        north = lat[last] - lat[before]
-        return float(_distance_m(lon[last] + east * ahead, lat[last] + north * ahead, lon[row], lat[row]))
+        a, b = before[slot], last[slot]
+        ahead = 0.0 if a == b else (seconds[row] - seconds[b]) / (seconds[b] - seconds[a])
+        east, north = (lon[b] - lon[a] + 180) % 360 - 180, lat[b] - lat[a]
+        return float(_distance_m(lon[b] + east * ahead, lat[b] + north * ahead, lon[row], lat[row]))
 
-    rows = len(mmsi)
-    track, size = np.full(rows, _UNDECIDED), np.zeros(rows, np.int64)
-    # The last and the last but one row of each open track.
-    last, before = np.zeros(_MOST_OPEN_TRACKS, np.int64), np.zeros(_MOST_OPEN_TRACKS, np.int64)
-    open_tracks = start = 0
+    def best_pair(slots: int, start: int, stop: int, established: bool) -> tuple[int, int]:
+        best_slot, best_row, best_miss = -1, -1, np.inf
+        for slot in range(slots):
+            for row in range(start, stop):
+                if is_established(slot) == established and track[row] == _UNDECIDED and reaches(last[slot], row):
+                    miss = miss_m(slot, row) if slots > 1 or stop - start > 1 else 0.0
+                    if miss < best_miss:
+                        best_slot, best_row, best_miss = slot, row, miss
+        return best_slot, best_row
+
+    def is_spike(slot: int, row: int, following: int) -> bool:
+        """After a long interval even a spike is within reach; the next two rows expose it."""
+        return bool(
+            following + 1 < rows
+            and mmsi[following + 1] == mmsi[row]
+            and not (reaches(row, following) or reaches(row, following + 1))
+            and reaches(last[slot], following)
+            and reaches(following, following + 1)
+            and apart(row, following) > same_ship_m
+        )
+
+    def drop_rows_beside(slot: int, start: int, stop: int) -> None:
+        """A row that a track did not take, yet lies beside it, is the same ship and must not feed a rival."""
+        same_time = seconds[last[slot]] == seconds[start]
+        if same_time or is_established(slot):
+            for row in range(start, stop):
+                if track[row] == _UNDECIDED and apart(last[slot], row) <= same_ship_m:
+                    track[row] = SAME_TIME if same_time else TOO_FAST
+
+    slots = start = 0
     while start < rows:
-        stop = start + 1
-        while (
-            stop < min(rows, start + _MOST_AT_ONE_TIME)
-            and mmsi[stop] == mmsi[start]
-            and seconds[stop] == seconds[start]
-        ):
+        stop, limit = start + 1, min(rows, start + _MOST_AT_ONE_TIME)
+        while stop < limit and mmsi[stop] == mmsi[start] and seconds[stop] == seconds[start]:
             stop += 1
-        for slot in range(open_tracks - 1, -1, -1):
+        for slot in range(slots - 1, -1, -1):
             if mmsi[last[slot]] != mmsi[start] or seconds[start] - seconds[last[slot]] >= gap_s:
-                open_tracks -= 1
-                last[slot], before[slot] = last[open_tracks], before[open_tracks]
-        contested = open_tracks > 1 or stop - start > 1
+                slots -= 1
+                last[slot], before[slot] = last[slots], before[slots]
 
-        # Established tracks choose first, and a row beside one never feeds a rival.
         for established in (True, False):
             for _ in range(stop - start):
-                best_slot, best_row, best_miss = -1, -1, np.inf
-                for slot in range(open_tracks):
-                    if (size[track[last[slot]]] >= _ESTABLISHED) == established:
-                        for row in range(start, stop):
-                            if track[row] == _UNDECIDED and reaches(last[slot], row):
-                                miss = miss_m(before[slot], last[slot], row) if contested else 0.0
-                                if miss < best_miss:
-                                    best_slot, best_row, best_miss = slot, row, miss
-                if best_slot < 0:
+                if not established:
+                    for slot in range(slots):
+                        drop_rows_beside(slot, start, stop)
+                slot, row = best_pair(slots, start, stop, established)
+                if slot < 0:
                     break
-                tail = last[best_slot]
-                # After a long interval even a spike is within reach; the next two rows expose it.
-                if (
-                    stop + 1 < rows
-                    and mmsi[stop + 1] == mmsi[start]
-                    and not reaches(best_row, stop)
-                    and not reaches(best_row, stop + 1)
-                    and reaches(tail, stop)
-                    and reaches(stop, stop + 1)
-                    and apart(best_row, stop) > same_ship_m
-                ):
-                    track[best_row] = TOO_FAST
+                if is_spike(slot, row, stop):
+                    track[row] = TOO_FAST
                 else:
-                    track[best_row] = track[tail]
-                    size[track[tail]] += 1
-                    before[best_slot], last[best_slot] = tail, best_row
-            for row in range(start, stop):
-                for slot in range(open_tracks):
-                    tail = last[slot]
-                    same_time = seconds[tail] == seconds[row]
-                    if (
-                        track[row] == _UNDECIDED
-                        and (same_time or size[track[tail]] >= _ESTABLISHED)
-                        and apart(tail, row) <= same_ship_m
-                    ):
-                        track[row] = SAME_TIME if same_time else TOO_FAST
-                if track[row] == _UNDECIDED and not established:
-                    slot = open_tracks
-                    if open_tracks < _MOST_OPEN_TRACKS:
-                        open_tracks += 1
-                    else:
-                        slot = int(np.argmin(size[track[last]] * rows + last))  # the smallest, then the oldest
-                    track[row], size[row], last[slot], before[slot] = row, 1, row, row
+                    track[row] = track[last[slot]]
+                    size[track[row]] += 1
+                    before[slot], last[slot] = last[slot], row
+
+        for row in range(start, stop):
+            if track[row] == _UNDECIDED:
+                # With every slot taken, the smallest and then the oldest track gives way.
+                slot = slots if slots < _MOST_OPEN_TRACKS else int(np.argmin(size[track[last]] * rows + last))
+                slots = max(slots, slot + 1)
+                track[row], size[row], last[slot], before[slot] = row, 1, row, row
+                drop_rows_beside(slot, start, stop)
         start = stop
     _drop_outvoted(track, size, mmsi, seconds, gap_s)
     return track

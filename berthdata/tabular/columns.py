@@ -46,17 +46,14 @@ def match_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[str,
 
 def locate_columns(file: object, header: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
     """Each wanted column's position, or an error if a required one is missing or one is there twice."""
+    seen = ", ".join(header)[:300]
+    if "\0" in seen:
+        raise MissingColumnsError(f"{file} is not UTF-8 text. Save it as CSV UTF-8.")
     matches = match_columns(header, columns)
     missing = [column for column in columns if column.required and column.name not in matches]
     if missing:
         names = ", ".join((column.headers or [column.name])[0] for column in missing)
-        seen = ", ".join(header)[:300]
-        if not seen:
-            advice = "The file is empty. Export it again."
-        elif "\0" in seen or (not matches and "\ufffd" in seen):
-            advice = "It is not UTF-8 text. Save it as CSV UTF-8."
-        else:
-            advice = f"Its header reads {seen!r}. Add or rename the columns."
+        advice = f"Its header reads {seen!r}. Add or rename the columns." if seen else "The file is empty."
         raise MissingColumnsError(f"{file} has no column {names}. {advice}", list(matches))
     for name, positions in matches.items():
         if len(positions) > 1:

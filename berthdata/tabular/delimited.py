@@ -69,8 +69,7 @@ def read_cells(file: InputFile, layout: Layout, positions: Mapping[str, int]) ->
         for chunk in _chunks(file, stream):
             table, irregular = _parse(chunk, layout, positions)
             if irregular or table.num_rows != _line_count(chunk):
-                mended = b"".join(_mend(line, layout) + b"\n" for line in chunk.splitlines())
-                table, irregular = _parse(mended, layout, positions)
+                table, irregular = _parse(_mend(chunk, layout), layout, positions)
             total = table.num_rows + len(irregular)
             rows = np.delete(np.arange(total), [row - 1 for row in irregular]) + first_row
             columns = {name: as_array(table[str(position)]) for name, position in positions.items()}
@@ -133,19 +132,24 @@ def _parse(chunk: bytes, layout: Layout, positions: Mapping[str, int]) -> tuple[
     return table, irregular
 
 
-def _mend(line: bytes, layout: Layout) -> bytes:
-    """Undo what keeps Arrow from seeing a line's cells: spaces before quotes, stray quotes, spare separators."""
+def _mend(chunk: bytes, layout: Layout) -> bytes:
+    """Undo what keeps Arrow from seeing one row a line: line breaks in cells, stray quotes, spare separators."""
     delimiter, width = layout.delimiter.encode(), len(layout.header)
-    bare = line
-    if b'"' in line:
-        line = re.sub(re.escape(delimiter) + b' +"', delimiter + b'"', line)
-        if line.count(b'"') % 2 and line.count(delimiter) >= width - 1:
-            # A whole row with a quote that never closes would swallow the rows after it.
+    mark = re.escape(delimiter)
+
+    def on_one_line(cell: re.Match[bytes]) -> bytes:
+        # A "cell" that holds a whole row's separators is two stray quotes with rows between them.
+        return b" ".join(cell[0].splitlines()) if cell[0].count(delimiter) < width - 1 else cell[0]
+
+    def mend_line(line: bytes) -> bytes:
+        if line.count(b'"') % 2:
             line = line.replace(b'"', b"'")
-        bare = re.sub(b'"[^"]*"', b"", line)
-    spare = bare.count(delimiter) + 1 - width
-    if spare > 0:
-        return line.rstrip(b" ").removesuffix(delimiter * spare)
-    if spare < 0 and not any(layout.header[spare:]):
-        return line + delimiter * -spare
-    return line
+        spare = (re.sub(b'"[^"]*"', b"", line) if b'"' in line else line).count(delimiter) + 1 - width
+        if spare > 0:
+            return line.rstrip(b" ").removesuffix(delimiter * spare)
+        return line + delimiter * -spare if spare and not any(layout.header[spare:]) else line
+
+    if b'"' in chunk:
+        chunk = re.sub(mark + b' +"', delimiter + b'"', chunk)
+        chunk = re.sub(rb'(?<![^%b\r\n])"[^"]*(?:""[^"]*)*"(?![^%b\r\n])' % (mark, mark), on_one_line, chunk)
+    return b"\n".join(map(mend_line, chunk.splitlines())) + b"\n"

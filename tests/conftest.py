@@ -1,0 +1,84 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import ais_fairway
+import rbad_tools
+from berthdata_cli.main import main
+from tests.support.server import Server
+
+os.environ["MPLBACKEND"] = "Agg"
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test touches the user's data or any address but loopback."""
+    monkeypatch.setenv("BERTHDATA_HOME", str(tmp_path / "home"))
+    for host in ("ZENODO", "NOAA", "DMA"):
+        monkeypatch.setenv(f"BERTHDATA_{host}_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("BERTHDATA_RETRY_WAIT", "0.001")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with Server() as running:
+        for host in ("ZENODO", "NOAA", "DMA"):
+            monkeypatch.setenv(f"BERTHDATA_{host}_URL", running.url)
+        yield running
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("BERTHDATA_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("BERTHDATA_REFERENCE_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def rbad_files(tmp_path_factory):
+    return rbad_tools.simulate(tmp_path_factory.mktemp("rbad-files"), seed=1, arrivals=2, seconds=30)
+
+
+@pytest.fixture(scope="session")
+def ais_files(tmp_path_factory):
+    return ais_fairway.simulate(tmp_path_factory.mktemp("ais-files"), seed=1, vessels=10, days=2)
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory, rbad_files, ais_files):
+    folder = tmp_path_factory.mktemp("built")
+    rbad_tools.build(rbad_files.archive, folder / "rbad")
+    ais_fairway.build(ais_files.positions, folder / "ais", fairway=ais_files.fairway)
+    return folder
+
+
+@pytest.fixture
+def rbad(_built, tmp_path):
+    """A simulated R-BAD data set that the test may change."""
+    return shutil.copytree(_built / "rbad", tmp_path / "rbad-set")
+
+
+@pytest.fixture
+def ais(_built, tmp_path):
+    return shutil.copytree(_built / "ais", tmp_path / "ais-set")
+
+
+@pytest.fixture(params=["rbad", "ais"])
+def data_set(request):
+    return request.getfixturevalue(request.param)
