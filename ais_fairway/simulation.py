@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,9 @@ _FIRST_DAY = np.datetime64("2024-05-13T00:00:00")
 #: Type code, and typical length in metres and speed in knots.
 _KINDS = [(70, 170, 11), (80, 200, 9), (60, 110, 14), (52, 30, 8)]
 _POSITIONS, _FAIRWAY_FILE = "positions.csv", "fairway.geojson"
+
+#: A stretch of one ship's reports: by column, an array or one value for all.
+_Part: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,15 @@ def simulate(out: StrPath, seed: int = 0, *, vessels: int = 30, days: int = 2) -
         numbers = 219_000_000 + random.choice(900_000, vessels + 1, replace=False)
         tracks = [call for mmsi in numbers[1:] for call in _calls(int(mmsi), days, random)]
         ferry = _passage(_route(_BERTHS[2], random), 30, 30, random)
-        tracks += [ferry.assign(MMSI=numbers[0]), _moored(_BERTHS[0], 7200, random).assign(MMSI=2190066)]
-        _as_reports(pd.concat(tracks, ignore_index=True), random).to_csv(change.path(_POSITIONS), index=False)
+        tracks += [ferry | {"MMSI": numbers[0]}, _moored(_BERTHS[0], 7200, random) | {"MMSI": 2190066}]
+        _as_reports(_joined(tracks), random).to_csv(change.path(_POSITIONS), index=False)
         outline = shapely.Polygon(np.column_stack(_to_degrees(*np.transpose(_FAIRWAY))).round(6))
         feature = {"type": "Feature", "properties": {"name": "Simulated"}, "geometry": outline.__geo_interface__}
         write_json(change.path(_FAIRWAY_FILE), {"type": "FeatureCollection", "features": [feature]})
     return Simulated(root / _POSITIONS, root / _FAIRWAY_FILE, 2 * vessels * days)
 
 
-def _calls(mmsi: int, days: int, random: np.random.Generator) -> list[pd.DataFrame]:
+def _calls(mmsi: int, days: int, random: np.random.Generator) -> list[_Part]:
     kind = random.integers(len(_KINDS))
     ship_type, typical_length, typical_speed = _KINDS[kind]
     length = round(typical_length * random.uniform(0.7, 1.3))
@@ -75,8 +79,8 @@ def _calls(mmsi: int, days: int, random: np.random.Generator) -> list[pd.DataFra
             _passage(_route(berth, random)[::-1], speed * random.uniform(0.85, 1.15), interval, random),
         ):
             draught = round(length / 18 * random.uniform(0.7, 1.1), 1)
-            parts.append(part.assign(second=part["second"] + clock, Draft=draught, **statics))
-            clock += int(part["second"].iloc[-1]) + interval
+            parts.append(part | statics | {"second": part["second"] + clock, "Draft": draught})
+            clock += int(part["second"][-1]) + interval
     return parts
 
 
@@ -90,7 +94,7 @@ def _route(berth: Array, random: np.random.Generator) -> Array:
     return way
 
 
-def _passage(way: Array, speed_kn: float, interval: int, random: np.random.Generator) -> pd.DataFrame:
+def _passage(way: Array, speed_kn: float, interval: int, random: np.random.Generator) -> _Part:
     """Reports along a way, slow near its northern end, where the berth is."""
     along = np.concatenate([[0], np.hypot(*np.diff(way, axis=0).T).cumsum()])
     metres = np.linspace(0, along[-1], 400)
@@ -102,15 +106,22 @@ def _passage(way: Array, speed_kn: float, interval: int, random: np.random.Gener
     second = second[random.random(len(second)) > 0.03]  # lost reports
     east, north = (np.interp(np.interp(second, clock, metres), along, axis) for axis in way.T)
     course = np.degrees(np.arctan2(np.gradient(east), np.gradient(north))) + random.normal(0, 1.5, len(east))
-    return pd.DataFrame(
-        {"second": second, "east": east, "north": north, "SOG": np.interp(second, clock, knots), "COG": course}
-    )
+    return {"second": second, "east": east, "north": north, "SOG": np.interp(second, clock, knots), "COG": course}
 
 
-def _moored(berth: Array, seconds: float, random: np.random.Generator) -> pd.DataFrame:
+def _moored(berth: Array, seconds: float, random: np.random.Generator) -> _Part:
     second = np.arange(0, seconds, 180)
     drift = {"SOG": random.uniform(0, 0.2, len(second)), "COG": random.uniform(0, 360, len(second))}
-    return pd.DataFrame({"second": second, "east": berth[0], "north": berth[1], **drift})
+    return {"second": second, "east": berth[0], "north": berth[1], **drift}
+
+
+def _joined(parts: list[_Part]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            name: np.concatenate([np.full(len(part["second"]), part.get(name, np.nan)) for part in parts])
+            for name in parts[0]
+        }
+    )
 
 
 def _as_reports(rows: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:

@@ -109,7 +109,8 @@ def link_tracks(
                 track[row], size[row], last[slot], before[slot] = row, 1, row, row
                 drop_rows_beside(slot, start, stop)
         start = stop
-    _drop_outvoted(track, size, mmsi, seconds, gap_s)
+    for _ in range(_ESTABLISHED - 1):  # a lone report may stand between a pair and its rival
+        _drop_outvoted(track, size, mmsi, seconds, gap_s)
     return track
 
 

@@ -23,8 +23,8 @@ from rbad_tools.labelled import parse_labelled
 from rbad_tools.task import TASK
 
 _HOW_TO_GET = "Run `berthdata download rbad` with the same --out, or name the labelled archive or its folder."
-# A table with fewer of the labelled columns is some other file, not a damaged recording.
-_TELLING_COLUMNS = 4
+# A table with neither of these columns is some other file, not a damaged recording.
+_TELLING_COLUMNS = {"points", "num_points"}
 
 
 def build(inputs: Inputs = None, out: StrPath = "rbad", *, jobs: int | None = None) -> Store:
@@ -103,6 +103,8 @@ def _notes(flagged: Counter[str], skipped: list[str]) -> list[str]:
         )
     if wrong := flagged["rows_with_wrong_num_points"]:
         notes.append(f"In {count(wrong, 'row')} Num_Points disagrees with Points; the points were counted.")
+    if computed := flagged["rows_with_computed_centroid"]:
+        notes.append(f"In {count(computed, 'row')} X, Y or Z is missing; the mean of the points stands in.")
     return notes
 
 
@@ -114,7 +116,7 @@ def _read_recording(entry: RecordingFile) -> tuple[pa.Table, dict[str, Any]]:
     try:
         parsed = parse_labelled(entry.file, entry.recording)
     except MissingColumnsError as error:
-        if len(error.found) >= _TELLING_COLUMNS or "_label" in entry.file.location.name.lower():
+        if _TELLING_COLUMNS & set(error.found) or "_label" in entry.file.location.name.lower():
             raise
         return pa.table({}), {"skipped": str(error)}
     table = parsed.table

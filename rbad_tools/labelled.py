@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from berthdata.arrays import Array, as_numpy, ragged_column, run_starts
+from berthdata.arrays import Array, as_matrix, as_numpy, ragged_column, run_starts
 from berthdata.inputs import InputFile
 from berthdata.store.folder import StrPath
 from berthdata.store.manifest import Step
@@ -19,9 +19,7 @@ from rbad_tools.point_lists import parse_point_lists
 COLUMNS = (
     Column("frame", "integer", ("Frame_ID", "frame")),
     Column("track", "integer", ("Tracking_ID", "track_id", "track")),
-    Column("x", "number", ("X",)),
-    Column("y", "number", ("Y",)),
-    Column("z", "number", ("Z",)),
+    *(Column(axis, "number", required=False) for axis in "xyz"),
     Column("num_points", "integer", ("Num_Points",), required=False),
     Column("points", "text", ("Points",)),
     Column("label", "integer", ("Dock_Label", "Label")),
@@ -53,7 +51,12 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
     rows = reader.read()
     points, counts, well_formed = parse_point_lists(rows["points"])
     offsets = np.concatenate([[0], counts.cumsum()])
-    frame, track, label, x, y, z = (as_numpy(rows[name]) for name in ("frame", "track", "label", "x", "y", "z"))
+    frame, track, label = (as_numpy(rows[name]) for name in ("frame", "track", "label"))
+    centroids = as_matrix(rows, "xyz", np.float64)
+    no_centroid = np.isnan(centroids).any(axis=1) & (counts > 0)
+    for row in np.flatnonzero(no_centroid):
+        centroids[row] = points[offsets[row] : offsets[row + 1], :3].mean(axis=0)
+    x, y, z = centroids.T
 
     keep = np.ones(rows.num_rows, bool)
     dropped = {"empty row": reader.empty_rows, "wrong number of cells": reader.malformed.total}
@@ -62,7 +65,7 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
         ("no frame or track", np.isnan(frame + track)),
         ("label is not 0 or 1", (label != 0) & (label != 1)),
         ("Points is not a whole list of five-number points", ~well_formed | (counts == 0)),
-        ("missing or impossible coordinates", _impossible(points, offsets, np.column_stack([x, y, z]))),
+        ("missing or impossible coordinates", _impossible(points, offsets, centroids)),
     ]:
         if (bad := bad & keep).any():
             dropped[reason] = int(bad.sum())
@@ -93,6 +96,7 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
     flagged = {
         "duplicate_rows": int(duplicate.sum()),
         "duplicate_rows_with_conflicting_labels": int(conflicting.sum()),
+        "rows_with_computed_centroid": int(no_centroid[order].sum()),
         "rows_with_wrong_num_points": int((np.abs(as_numpy(rows["num_points"]) - counts)[order] > 0).sum()),
     }
     total = rows.num_rows + reader.empty_rows + reader.malformed.total

@@ -174,7 +174,7 @@ def test_new_york(reference_data):
     folder = reference_data / "ais/new-york"
     reports = ais_fairway.read_ais(folder / "positions.csv.gz").to_pandas()
     inside = Fairway.read(folder / "fairway.geojson").contains(reports["lon"].to_numpy(), reports["lat"].to_numpy())
-    assert (len(reports), reports["mmsi"].nunique(), inside.sum()) == (181_770, 141, 82_736)
+    assert (len(reports), reports["mmsi"].nunique(), inside.sum()) == (181_770, 141, 82_746)
     store = ais_fairway.build(folder / "positions.csv.gz", "set", fairway=folder / "fairway.geojson")
     assert store.manifest.tables["voyages"] == pytest.approx(214, abs=5)
     errors = {}

@@ -70,6 +70,14 @@ def test_duplicates_are_kept_flagged_and_counted():
     assert sorted(table.query("duplicate")["track"]) == [1, 2, 7, 8]
 
 
+def test_a_missing_centroid_comes_from_the_points():
+    rows = random_rows(0)
+    given, rows[0][3] = rows[0][3], ""
+    store = rbad_tools.build(write_labelled(NAME, rows), "set")
+    assert table_of("set")["x"][0].as_py() == pytest.approx(given, abs=0.005)
+    assert store.manifest.details["rows_with_computed_centroid"] == 1
+
+
 def test_bad_rows_are_counted_and_placed_and_never_run(cli):
     rows = random_rows(0, frames=5)
     rows[1][7] = "__import__('pathlib').Path('ran').touch()"
