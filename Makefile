@@ -21,6 +21,7 @@ lint: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.rbad_features
 	$(BIN)/python -m benchmarks.rbad_dataset
+	$(BIN)/python -m benchmarks.download
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -7,6 +7,7 @@ from berthdata.lazy import lazy_exports
 if TYPE_CHECKING:
     from ais_fairway.building import build as build
     from ais_fairway.datasets import FairwayPoints as FairwayPoints
+    from ais_fairway.downloading import download as download
     from ais_fairway.reading import read_ais as read_ais
     from ais_fairway.settings import AISSettings as AISSettings
     from ais_fairway.simulation import simulate as simulate
@@ -18,6 +19,7 @@ __all__, __getattr__, __dir__ = lazy_exports(
     {
         "building": ["build"],
         "datasets": ["FairwayPoints"],
+        "downloading": ["download"],
         "reading": ["read_ais"],
         "settings": ["AISSettings"],
         "simulation": ["simulate"],

@@ -8,7 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ais_fairway import dma
 from ais_fairway.cleaning import clean
+from ais_fairway.clipped import refuse_larger_area
 from ais_fairway.fairway import Fairway
 from ais_fairway.reading import STATICS, SUFFIXES, AISReader
 from ais_fairway.scanning import Scan
@@ -30,11 +32,7 @@ CITATION = (
     "Ma, Guo and Shi (2024). AIS Data Driven Ship Behavior Modeling in Fairways: A Random Forest Based "
     "Approach. Applied Sciences 14(18), 8484. https://doi.org/10.3390/app14188484"
 )
-# The authority's terms require this wording.
-DMA_ATTRIBUTION = (
-    "Contains data from the Danish Maritime Authority that is used in accordance with the conditions for "
-    "the use of Danish public data."
-)
+_HOW_TO_GET = "Name the files of AIS reports, or run `berthdata download ais` with the same --out."
 _ADVICE = {
     "no time": "Check the time column, or name it with --column time=HEADER.",
     "no position": "Positions must be in decimal degrees; name their columns with --column.",
@@ -73,14 +71,15 @@ def build(
         thresholds: Any field of `AISSettings`.
     """
     root, settings, area = locate(out), AISSettings(**thresholds), Fairway.read(fairway)
-    paths = input_paths(inputs, root, "Name the files of AIS reports.")
+    paths = input_paths(inputs, root, _HOW_TO_GET)
     vessel_files = find_files([Path(vessels).expanduser()], SUFFIXES) if vessels else []
     # A vessel list that lies in an input folder is not a file of reports.
     listed = {file.path.resolve() for file in vessel_files} - {path.resolve() for path in paths}
     files = [file for file in find_files(paths, SUFFIXES) if file.path.resolve() not in listed]
     if not files:
-        raise InputError(f"There is no CSV or Parquet file in {some(paths)}. Name the files of AIS reports.")
+        raise InputError(f"There is no CSV or Parquet file in {some(paths)}. {_HOW_TO_GET}")
     scan = Scan(area.widened(settings.margin_km * 1000), settings.mmsi_check, dict(columns or {}), date_order)
+    refuse_larger_area(files, area, scan.area)
     reading = {"columns": scan.headers, "date_order": date_order, "fairway": area.shape.__geo_interface__}
 
     def write_tables(build: Build) -> None:
@@ -93,7 +92,7 @@ def build(
         )
         manifest = build.manifest
         _describe_inputs(manifest, files, [piece.report for piece in pieces])
-        tracks = clean(read_parts([piece.path for piece in pieces]), settings)
+        tracks = clean(read_parts([piece.path for piece in pieces]).drop_columns("heading"), settings)
         cuts = cut_voyages(tracks, area, settings)
         manifest.steps += [tracks.step, *cuts.steps]
         if cuts.fast_craft:
@@ -150,7 +149,7 @@ def _describe_inputs(manifest: Manifest, files: list[InputFile], reports: list[d
         manifest.licence = SIMULATED_LICENCE
     else:
         is_danish = any(report["dma"] for report in reports)
-        manifest.licence = "That of the input files." + f" {DMA_ATTRIBUTION}" * is_danish
+        manifest.licence = "That of the input files." + f" {dma.ATTRIBUTION}" * is_danish
     for file, report in zip(files, reports, strict=True):
         manifest.add_problems(file.location.name, report["problems"])
 

@@ -33,7 +33,7 @@ class FairwayPoints(SplitDataset):
         split: `train`, `val` or `test`.
         scheme: A stored split; by default `voyage`.
         transform: Applied to each sample.
-        download: Write the scheme's split if it is missing. There is no standard AIS data set to download.
+        download: Write the scheme's split if it is missing. Days of AIS come from `ais_fairway.download`.
     """
 
     source = "ais"

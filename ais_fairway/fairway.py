@@ -51,6 +51,9 @@ class Fairway:
         grown = scale(self.shape, squeeze, origin=(0, 0)).buffer(metres / METRES_PER_DEGREE)
         return type(self)(shapely.union(self.shape, _on_the_globe(scale(grown, 1 / squeeze, origin=(0, 0)))))
 
+    def covers(self, other: Self, tolerance_m: float = 0.01) -> bool:
+        return bool(self.widened(tolerance_m).shape.covers(other.shape))
+
     def contains(self, lon: Array, lat: Array) -> Array:
         """A point exactly on the edge is outside."""
         west, south, east, north = self.shape.bounds

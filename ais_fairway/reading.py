@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ais_fairway import dma
 from ais_fairway.ship_types import ship_type_codes
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, find_files
@@ -72,7 +73,7 @@ class AISReader:
             for column in _COLUMNS
         ]
         try:
-            self.table = TableReader(file, columns, date_order)
+            self.table = TableReader(file, columns, date_order, dma.header_for)
         except MissingColumnsError as error:
             raise MissingColumnsError(f"{error} --column NAME=HEADER names a column.", error.found) from None
         keys = set(map(match_key, self.table.header))

@@ -1,5 +1,6 @@
 """One input file to the reports of ships near the fairway."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -15,7 +16,15 @@ from berthdata.inputs import InputFile
 from berthdata.store.manifest import Step
 from berthdata.tabular.times import DateOrder
 
+#: Where a Parquet file's metadata holds the report of the scan that made it.
+REPORT_KEY = b"berthdata.scan"
+
 _LOWEST_MID, _HIGHEST_MID = 201, 775
+_REASONS_BY_STEP = {
+    "read": ["empty row", "wrong number of cells", "no time", "no position"],
+    "check MMSI": ["no MMSI", "not a ship"],
+    "clip to the margin": ["far from the fairway"],
+}
 
 
 def is_ship(mmsi: Array) -> Array:
@@ -34,7 +43,7 @@ class Scan:
 
     def __call__(self, file: InputFile) -> tuple[pa.Table, dict[str, Any]]:
         reader = AISReader(file, self.headers, self.date_order)
-        kept, rows, swapped = [], 0, 0
+        kept, swapped = [], 0
         dropped: Counter[str] = Counter()
         west, south, east, north = self.area.shape.bounds
         for chunk in reader.chunks():
@@ -51,24 +60,27 @@ class Scan:
                 dropped[reason] += int((keep & ~passes).sum())
                 keep &= passes
             swapped += int(((west <= lat) & (lat <= east) & (south <= lon) & (lon <= north)).sum())
-            rows += chunk.num_rows
-            kept.append(chunk.drop_columns("heading").filter(keep))
+            kept.append(chunk.filter(keep))
 
-        unread = {"empty row": reader.table.empty_rows, "wrong number of cells": reader.table.malformed.total}
-        dropped.update(unread)
-        steps, left = [], rows + sum(unread.values())
-        for name, reasons in [
-            ("read", [*unread, "no time", "no position"]),
-            ("check MMSI", ["no MMSI", "not a ship"]),
-            ("clip to the margin", ["far from the fairway"]),
-        ]:
-            lost = {reason: dropped[reason] for reason in reasons}
-            steps.append(Step.counted(name, left, left - sum(lost.values()), lost))
-            left = steps[-1].kept
-        return pa.concat_tables(kept), {
-            "steps": list(map(asdict, steps)),
-            "problems": reader.table.problems(),
+        dropped.update({"empty row": reader.table.empty_rows, "wrong number of cells": reader.table.malformed.total})
+        # A day that was clipped as it arrived brings the account of the rows that it lost then.
+        earlier = json.loads(reader.table.metadata.get(REPORT_KEY, b"{}"))
+        for step in earlier.get("steps", []):
+            dropped.update(step["dropped"])
+        table = pa.concat_tables(kept)
+        return table, {
+            "steps": list(map(asdict, _steps(table.num_rows, dropped))),
+            "problems": earlier.get("problems", []) + reader.table.problems(),
             "rows_inside_if_swapped": swapped,
-            "simulated": reader.is_simulated,
-            "dma": reader.is_dma,
+            "simulated": earlier.get("simulated", reader.is_simulated),
+            "dma": earlier.get("dma", reader.is_dma),
         }
+
+
+def _steps(kept: int, dropped: Counter[str]) -> list[Step]:
+    steps, left = [], kept + dropped.total()
+    for name, reasons in _REASONS_BY_STEP.items():
+        lost = {reason: dropped[reason] for reason in reasons}
+        steps.append(Step.counted(name, left, left - sum(lost.values()), lost))
+        left = steps[-1].kept
+    return steps

@@ -18,7 +18,9 @@ def machine() -> str:
     return f"{processor}, {len(os.sched_getaffinity(0))} core(s) in use, Python {platform.python_version()}"
 
 
-def median_seconds(alternatives: dict[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+def median_seconds(
+    alternatives: dict[str, Callable[[], object]], rounds: int = 5, tidy: Callable[[], object] = lambda: None
+) -> dict[str, float]:
     """Alternatives take turns, so that a busy spell slows them alike. A first round warms them up."""
     times: dict[str, list[float]] = {name: [] for name in alternatives}
     for _ in range(rounds + 1):
@@ -26,4 +28,5 @@ def median_seconds(alternatives: dict[str, Callable[[], object]], rounds: int = 
             start = time.perf_counter()
             run()
             times[name].append(time.perf_counter() - start)
+            tidy()
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}

@@ -1,15 +1,26 @@
-"""Zip archives: listing, reading and unpacking them safely."""
+"""Reading zip archives, whether a member's bytes lie in the archive or were fetched alone."""
 
-import shutil
+import copy
+import io
+import lzma
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any, cast
 
 from berthdata.errors import InputError
-from berthdata.store.atomic import atomic_file, inside
+
+_DEFLATE64 = 9
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, struct.error)
+
+
+class DamagedArchiveError(InputError):
+    """A zip, or a member of one, cannot be read."""
 
 
 def is_clutter(name: str) -> bool:
@@ -19,34 +30,91 @@ def is_clutter(name: str) -> bool:
 
 
 @contextmanager
-def _open_archive(archive: Path) -> Iterator[zipfile.ZipFile]:
+def reading_zip(origin: object) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(archive) as opened:
-            yield opened
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise InputError(f"{archive} is not a readable zip ({error}). Fetch or pack it again.") from error
+        yield
+    except _DAMAGE as error:
+        raise DamagedArchiveError(f"{origin} is not a readable zip ({error}). Fetch or pack it again.") from error
 
 
-def list_members(archive: Path) -> list[zipfile.ZipInfo]:
-    with _open_archive(archive) as opened:
-        return [entry for entry in opened.infolist() if not entry.is_dir() and not is_clutter(entry.filename)]
+def real_files(index: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    return {
+        entry.filename: entry
+        for entry in index.infolist()
+        if not entry.filename.endswith(("/", "\\")) and not is_clutter(entry.filename)
+    }
+
+
+def list_members(archive: Path) -> dict[str, zipfile.ZipInfo]:
+    status = archive.stat()
+    return _read_index(archive.resolve(), status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(8)
+def _read_index(archive: Path, *_state: int) -> dict[str, zipfile.ZipInfo]:
+    with reading_zip(archive), zipfile.ZipFile(archive) as index:
+        return real_files(index)
 
 
 @contextmanager
 def open_member(archive: Path, name: str) -> Iterator[IO[bytes]]:
-    """A member's bytes, never more than it declares, and checked against its CRC-32 at the end."""
-    with _open_archive(archive) as opened:
-        if opened.getinfo(name).flag_bits & 1:
-            raise InputError(f"{archive} is protected by a password. Unpack it and give the folder instead.")
-        with opened.open(name) as stream:
+    entry = list_members(archive)[name]
+    with archive.open("rb") as file:
+        file.seek(entry.header_offset)
+        with open_entry(file, entry, archive) as stream:
             yield stream
 
 
-def unpack(archive: Path, folder: Path) -> list[Path]:
-    """Write the members that `folder` lacks, and return the paths of all members."""
-    targets = {entry.filename: inside(folder, entry.filename, archive) for entry in list_members(archive)}
-    for name, target in targets.items():
-        if not target.exists():
-            with open_member(archive, name) as stream, atomic_file(target) as path, path.open("wb") as out:
-                shutil.copyfileobj(stream, out, 1 << 20)
-    return list(targets.values())
+@contextmanager
+def open_entry(file: IO[bytes], entry: zipfile.ZipInfo, origin: object) -> Iterator[IO[bytes]]:
+    """The member whose header `file` is at: never more than it declares, and checked by its CRC-32 at the end."""
+    if entry.flag_bits & 1:
+        raise InputError(f"{origin} is protected by a password. Unpack it and give the folder instead.")
+    with reading_zip(origin):
+        signature, name_length, extra_length = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+        if signature != b"PK\x03\x04":
+            raise zipfile.BadZipFile(f"{entry.filename} is not where the index says")
+        file.seek(name_length + extra_length, io.SEEK_CUR)
+        if entry.compress_type == _DEFLATE64:
+            # zipfile lacks this method, so it gets the inflated bytes as if they were stored.
+            file = cast(IO[bytes], _Deflate64Reader(file))
+            entry = copy.copy(entry)
+            entry.compress_type, entry.compress_size = zipfile.ZIP_STORED, entry.file_size
+        with zipfile.ZipExtFile(file, "r", entry) as stream:
+            yield cast(IO[bytes], stream)
+
+
+def is_sound(archive: Path) -> bool:
+    """Whether every member reads to its end with the right CRC-32."""
+    try:
+        for name in list_members(archive):
+            with open_member(archive, name) as stream:
+                while stream.read(1 << 20):
+                    pass
+    except DamagedArchiveError:
+        return False
+    return True
+
+
+class _Deflate64Reader(io.RawIOBase):
+    """Deflate64 is what Windows writes large zips with."""
+
+    def __init__(self, file: Any) -> None:
+        import inflate64
+
+        self._file = file
+        self._inflater = inflate64.Inflater()
+        self._inflated = io.BytesIO()
+        # Small, since a byte can inflate 30,000-fold; and reused, since inflate64 never frees its input.
+        self._block = bytearray(2048)
+
+    def read(self, size: int = -1, /) -> bytes:
+        while not (data := self._inflated.read(size)) and not self._inflater.eof:
+            if not (length := self._file.readinto(self._block)):
+                break
+            try:
+                block = self._block if length == len(self._block) else self._block[:length]
+                self._inflated = io.BytesIO(self._inflater.inflate(block))
+            except ValueError as error:
+                raise zipfile.BadZipFile(error) from error
+        return data

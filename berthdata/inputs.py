@@ -66,7 +66,7 @@ def find_files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[InputFi
             raise NotFoundError(f"{path} does not exist. Check the path.")
         for file in _walk(path) if path.is_dir() else [path]:
             if file.suffix.lower() == ".zip":
-                candidates = [InputFile(file, entry.filename) for entry in list_members(file)]
+                candidates = [InputFile(file, member) for member in list_members(file)]
             else:
                 candidates = [InputFile(file)]
             for candidate in candidates:

@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 
 
+@lru_cache(1024)
 def match_key(name: str) -> str:
     """A name without case, spaces or punctuation, so that `Dock_Label` and `dock label` are one."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())

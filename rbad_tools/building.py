@@ -15,16 +15,13 @@ from berthdata.simulation import SIMULATED_LICENCE
 from berthdata.store.fingerprints import file_md5
 from berthdata.store.folder import Store, StrPath, locate
 from berthdata.store.manifest import Step, sum_steps
-from berthdata.tabular import MissingColumnsError
 from berthdata.text import count, some
 from rbad_tools import published
-from rbad_tools.discovery import RecordingFile, find_recordings, refuse_namesakes
+from rbad_tools.discovery import RecordingFile, find_recordings, is_labelled, refuse_namesakes
 from rbad_tools.labelled import parse_labelled
 from rbad_tools.task import TASK
 
 _HOW_TO_GET = "Run `berthdata download rbad` with the same --out, or name the labelled archive or its folder."
-# A table with neither of these columns is some other file, not a damaged recording.
-_TELLING_COLUMNS = {"points", "num_points"}
 
 
 def build(inputs: Inputs = None, out: StrPath = "rbad", *, jobs: int | None = None) -> Store:
@@ -34,32 +31,35 @@ def build(inputs: Inputs = None, out: StrPath = "rbad", *, jobs: int | None = No
     """
     root = locate(out)
     paths = input_paths(inputs, root, _HOW_TO_GET)
-    files = find_files(paths, (".csv",))
+    tables = {file: is_labelled(file) for file in find_files(paths, (".csv",))}
+    files = [file for file, labelled in tables.items() if labelled]
+    skipped = [file.location.name for file, labelled in tables.items() if not labelled]
     if not files:
-        raise InputError(f"There is no CSV file in {some(paths)}. {_HOW_TO_GET}")
+        raise InputError(
+            f"There is no labelled CSV in {some(paths)}: none has the columns Frame_ID, Tracking_ID, Points and "
+            f"Dock_Label. {_HOW_TO_GET}"
+        )
     entries = find_recordings(files, jobs)
     return build_data_set(
         TASK,
         root,
-        partial(_write_tables, entries=entries),
+        partial(_write_tables, entries=entries, skipped=skipped),
         inputs=[file.path for file in files],
         settings={},
-        context=[[_key(entry), entry.simulated] for entry in entries],
+        context=[skipped, [[_key(entry), entry.simulated] for entry in entries]],
         jobs=jobs,
     )
 
 
-def _write_tables(build: Build, entries: list[RecordingFile]) -> None:
+def _write_tables(build: Build, entries: list[RecordingFile], skipped: list[str]) -> None:
     pieces = build.pieces(_read_recording, entries, _key, "Reading recordings")
-    results = list(zip(entries, pieces, strict=True))
-    skipped = [entry.file.location.name for entry, piece in results if "step" not in piece.report]
-    read = [(entry, piece) for entry, piece in results if "step" in piece.report]
+    read = list(zip(entries, pieces, strict=True))
     used = [(entry, piece) for entry, piece in read if piece.rows]
     manifest = build.manifest
     for entry, piece in read:
         manifest.add_problems(entry.file.location.name, piece.report["problems"])
     if not used:
-        reasons = manifest.notes[:5] or [pieces[0].report.get("skipped", "The files have a header and no rows.")]
+        reasons = manifest.notes[:5] or ["The files have a header and no rows."]
         raise InputError(" ".join(["No labelled cluster could be read.", *reasons]))
     refuse_namesakes([entry for entry, _ in used])
 
@@ -74,7 +74,7 @@ def _write_tables(build: Build, entries: list[RecordingFile]) -> None:
 
     unused = {"not a labelled recording": len(skipped), "no readable rows": len(read) - len(used)}
     manifest.steps = [
-        Step.counted("find labelled files", len(entries), len(used), unused),
+        Step.counted("find labelled files", len(entries) + len(skipped), len(used), unused),
         *sum_steps(Step(**piece.report["step"]) for _, piece in read),
     ]
     flagged = sum((Counter(piece.report["flagged"]) for _, piece in used), Counter[str]())
@@ -113,12 +113,7 @@ def _key(entry: RecordingFile) -> list[Any]:
 
 
 def _read_recording(entry: RecordingFile) -> tuple[pa.Table, dict[str, Any]]:
-    try:
-        parsed = parse_labelled(entry.file, entry.recording)
-    except MissingColumnsError as error:
-        if _TELLING_COLUMNS & set(error.found) or "_label" in entry.file.location.name.lower():
-            raise
-        return pa.table({}), {"skipped": str(error)}
+    parsed = parse_labelled(entry.file, entry.recording)
     table = parsed.table
     summary = {
         "clusters": table.num_rows,

@@ -69,7 +69,9 @@ class RBADClusters(SplitDataset):
     def prepare(self) -> None:
         from rbad_tools import build, download
 
-        if not any((self.root / "raw" / name).exists() for name in (LABELLED_ARCHIVE, LABELLED_FOLDER)):
+        raw = self.root / "raw"
+        # A folder without its archive was unpacked by hand, or is a selection of ports.
+        if (raw / LABELLED_ARCHIVE).exists() or not (raw / LABELLED_FOLDER).exists():
             download(self.root, record=self._record)
         build(out=self.root)
 

@@ -1,19 +1,19 @@
 """Which recordings the inputs hold, and where they came from."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from berthdata.archives import list_members
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile
 from berthdata.parallel import map_jobs
+from berthdata.store.fingerprints import file_crc32
+from berthdata.tabular import MissingColumnsError, TableReader
 from berthdata.text import match_key
+from rbad_tools.labelled import COLUMNS
 from rbad_tools.naming import Recording, recording_at
-
-SIMULATED_MARKER = "SIMULATED.txt"
+from rbad_tools.published import SIMULATED_MARKER
 
 
 @dataclass(frozen=True)
@@ -27,22 +27,7 @@ class RecordingFile:
 
 def find_recordings(files: Sequence[InputFile], jobs: int | None) -> list[RecordingFile]:
     """One entry for each distinct file: an archive beside its unpacked copy counts once."""
-
-    @cache
-    def index(archive: Path) -> dict[str, tuple[int, int]]:
-        return {entry.filename: (entry.file_size, entry.CRC) for entry in list_members(archive)}
-
-    def describe(file: InputFile) -> RecordingFile:
-        if file.member:
-            markers = (str(folder / SIMULATED_MARKER) for folder in PurePosixPath(file.member).parents)
-            content, simulated = (index(file.path)[file.member], any(name in index(file.path) for name in markers))
-        else:
-            data = file.path.read_bytes()
-            content = (len(data), zlib.crc32(data))
-            simulated = any((folder / SIMULATED_MARKER).exists() for folder in file.path.resolve().parents[:3])
-        return RecordingFile(recording_at(file.location), file, content, simulated)
-
-    found = sorted(map_jobs(describe, files, jobs), key=lambda entry: (entry.recording.name, entry.recording.port))
+    found = sorted(map_jobs(_describe, files, jobs), key=lambda entry: (entry.recording.name, entry.recording.port))
     ports: dict[str, str] = {}
     distinct: dict[tuple[str, tuple[int, int]], RecordingFile] = {}
     for entry in found:
@@ -64,3 +49,25 @@ def refuse_namesakes(entries: Sequence[RecordingFile]) -> None:
                 f"{other.file} and {entry.file} differ, yet both are the recording {entry.recording.name}. "
                 "Rename one, or give only one of them as input."
             )
+
+
+def is_labelled(file: InputFile) -> bool:
+    """False for some other table, such as raw frames. A labelled file that lacks a column is an error."""
+    try:
+        TableReader(file, COLUMNS)
+    except MissingColumnsError as error:
+        if {"points", "num_points"} & set(error.found) or "_label" in file.location.name.lower():
+            raise
+        return False
+    return True
+
+
+def _describe(file: InputFile) -> RecordingFile:
+    if file.member:
+        members = list_members(file.path)
+        content = (members[file.member].file_size, members[file.member].CRC)
+        simulated = any(str(folder / SIMULATED_MARKER) in members for folder in PurePosixPath(file.member).parents)
+    else:
+        content = (file.path.stat().st_size, file_crc32(file.path))
+        simulated = any((folder / SIMULATED_MARKER).exists() for folder in file.path.resolve().parents[:3])
+    return RecordingFile(recording_at(file.location), file, content, simulated)

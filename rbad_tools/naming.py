@@ -26,6 +26,11 @@ def stage_named(folder: str) -> str | None:
     return next((stage for stage, pattern in _STAGES.items() if pattern.fullmatch(folder.strip())), None)
 
 
+def port_named(name: str) -> str:
+    """R-BAD's own spelling of one of its ports; any other name as it is."""
+    return _PORTS.get(match_key(name), name)
+
+
 def recording_at(location: PurePosixPath) -> Recording:
     """`<Stage>/<Port>/log_Kos_11_05_06-11_05_labeled.csv` is the recording `Kos_11_05_06-11_05`.
 
@@ -41,7 +46,7 @@ def recording_at(location: PurePosixPath) -> Recording:
         port = published[1]
     else:
         port = prefix if match_key(prefix) in _PORTS else folder
-    port = _PORTS.get(match_key(port), port)
+    port = port_named(port)
     stage = stage or stage_named(folder)
 
     # Ports and stages may reuse a file name, so the recording's name holds both.

@@ -3,14 +3,16 @@
 RECORD = "16936465"
 LABELLED_FOLDER = "Labelled Buffers Data"
 LABELLED_ARCHIVE = f"{LABELLED_FOLDER}.zip"
-LABELLED_SIZE = "31 MB"
-CHECKSUMS = {LABELLED_ARCHIVE: "894a55b05552c57b85e60535fe433e85"}
+RAW_ARCHIVE = "Raw Aggregated Frames Data.zip"
+CHECKSUMS = {LABELLED_ARCHIVE: "894a55b05552c57b85e60535fe433e85", RAW_ARCHIVE: "ebf21c27637602463a84e701065aa330"}
 
 LICENCE = "CC BY 4.0, https://creativecommons.org/licenses/by/4.0/"
 CITATION = (
     "Papadopoulos et al. (2025). A Comprehensive Radar-Based Berthing-Aid Dataset (R-BAD) and Onboard System "
     "for Safe Vessel Docking. Electronics 14(20), 4065. https://doi.org/10.3390/electronics14204065"
 )
+
+SIMULATED_MARKER = "SIMULATED.txt"
 
 FRAMES_PER_SECOND = 20
 POINT_FIELDS = ("x", "y", "z", "velocity", "snr")

@@ -11,8 +11,7 @@ from berthdata.errors import InputError
 from berthdata.parallel import progress_bar
 from berthdata.simulation import simulation
 from berthdata.store.folder import StrPath, shell_word
-from rbad_tools.discovery import SIMULATED_MARKER
-from rbad_tools.published import ARRIVALS, FRAMES_PER_SECOND, LABELLED_ARCHIVE, LABELLED_FOLDER
+from rbad_tools.published import ARRIVALS, FRAMES_PER_SECOND, LABELLED_ARCHIVE, LABELLED_FOLDER, SIMULATED_MARKER
 from rbad_tools.scenes import DOCK, Cluster, simulate_arrival, varied
 
 _HEADER = ["Time", "Frame_ID", "Tracking_ID", "X", "Y", "Z", "Num_Points", "Points", "Dock_Label"]

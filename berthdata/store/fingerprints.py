@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,15 @@ def new_md5() -> "hashlib._Hash":
 def file_md5(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, new_md5).hexdigest()
+
+
+def file_crc32(path: Path) -> int:
+    """As in a zip's index."""
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def file_fault(path: Path, expected: FileRecord) -> str | None:

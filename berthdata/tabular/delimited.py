@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -60,6 +60,16 @@ def find_layout(file: InputFile, columns: Sequence[Column]) -> Layout:
         if best_score[0] > 1 and complete:
             break
     return best
+
+
+def headerless_layout(file: InputFile, header_for: Callable[[list[str]], list[str] | None]) -> Layout | None:
+    """For a format that has no header: `header_for` gives its names if it recognises the first row's cells."""
+    with file.open() as stream:
+        first_line = stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").splitlines()[:1]
+    for delimiter in _DELIMITERS:
+        if header := header_for(next(csv.reader(first_line, delimiter=delimiter), [])):
+            return Layout(header, delimiter, 0, 0)
+    return None
 
 
 def read_cells(file: InputFile, layout: Layout, positions: Mapping[str, int]) -> Iterator[Cells]:

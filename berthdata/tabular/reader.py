@@ -1,7 +1,7 @@
 """Typed columns from a CSV or Parquet file, with a count of all that could not be read."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,7 @@ from berthdata.arrays import as_numpy
 from berthdata.errors import InputError, NotFoundError
 from berthdata.inputs import InputFile
 from berthdata.tabular.columns import Column, locate_columns
-from berthdata.tabular.delimited import Cells, find_layout, read_cells
+from berthdata.tabular.delimited import Cells, find_layout, headerless_layout, read_cells
 from berthdata.tabular.numbers import is_missing, parse_numbers
 from berthdata.tabular.times import TIME, DateOrder, parse_times, settle_date_order
 from berthdata.text import count, some
@@ -48,7 +48,13 @@ class TableReader:
     Once read, the file's rows are those returned plus `empty_rows` plus `malformed.total`.
     """
 
-    def __init__(self, file: InputFile, columns: Sequence[Column], date_order: DateOrder | None = None):
+    def __init__(
+        self,
+        file: InputFile,
+        columns: Sequence[Column],
+        date_order: DateOrder | None = None,
+        header_for: Callable[[list[str]], list[str] | None] | None = None,
+    ):
         if not file.path.is_file():
             raise NotFoundError(f"{file.path} is not a file. Check the path.")
         self.file = file
@@ -61,8 +67,14 @@ class TableReader:
             signature = stream.read(4)
         if signature == b"PK\x03\x04":
             raise InputError(f"{file} is a workbook or an archive. Save the table as CSV UTF-8.")
-        self._layout = None if signature == b"PAR1" else find_layout(file, columns)
-        self.header: list[str] = self._layout.header if self._layout else self._parquet().schema_arrow.names
+        #: A Parquet file's key-value metadata.
+        self.metadata: dict[bytes, bytes] = {}
+        if signature == b"PAR1":
+            stored = self._parquet().schema_arrow
+            self._layout, self.header, self.metadata = None, list(stored.names), stored.metadata or {}
+        else:
+            self._layout = (headerless_layout(file, header_for) if header_for else None) or find_layout(file, columns)
+            self.header = self._layout.header
         #: The position of each wanted column that the file has.
         self.found = locate_columns(file, self.header, columns)
         self.schema = pa.schema([*((c.name, _TYPES[c.kind]) for c in columns), (ROW, pa.int64())])

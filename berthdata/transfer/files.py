@@ -1,108 +1,81 @@
-"""One remote file to disk: resumed, checked, and only then given its name."""
+"""Remote bytes to a partial file that a later run can continue."""
 
-import hashlib
-import json
-import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from berthdata.errors import DownloadError
 from berthdata.parallel import progress_bar
-from berthdata.store.atomic import write_json
-from berthdata.store.fingerprints import file_md5, new_md5
-from berthdata.text import byte_size
-from berthdata.transfer.client import Client, RangeIgnoredError
+from berthdata.store.fingerprints import new_md5
+from berthdata.transfer.client import RemoteFile
+from berthdata.transfer.folder import RawFolder, size_on_disk
 
 
-@dataclass(frozen=True)
-class RemoteFile:
-    name: str
-    #: Addresses that serve the same bytes.
-    urls: tuple[str, ...]
-    size: int
-    md5: str
+def byte_bar(label: str, total: int, done: int = 0) -> Any:
+    return progress_bar(label, total, initial=done, unit="B", unit_scale=True)
 
 
-def has_md5(path: Path, md5: str) -> bool:
-    """Whether `path` has this checksum. A file that has not changed since it was checked is not read again."""
-    if not path.is_file():
-        return False
-    receipt = _receipt_path(path)
-    known = json.loads(receipt.read_bytes()) if receipt.exists() else {}
-    if known.get("state") != _state(path):
-        known = _write_receipt(path, file_md5(path))
-    return bool(known["md5"] == md5)
+def fetch_span(raw: RawFolder, remote: RemoteFile, span: range, partial: Path, label: str, whole: bool = False) -> None:
+    """Append to `partial` until it holds the bytes in `span`."""
+    with partial.open("ab") as file, byte_bar(label, len(span), file.tell()) as bar:
+        for block in raw.client.stream(remote, span.start + file.tell(), span.stop, whole):
+            file.write(block)
+            file.flush()  # whatever has arrived survives `kill -9`
+            raw.transferred += len(block)
+            bar.update(len(block))
+        if whole:
+            os.fsync(file.fileno())
 
 
-def fetch_file(client: Client, remote: RemoteFile, path: Path, supersedes: Sequence[Path] = ()) -> None:
-    """Download `remote` to `path`, then set aside what it `supersedes`. The caller holds the folder's lock."""
-    partial = path.with_name(f".{path.name}.{remote.md5}.part")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial.touch()
-    resumed = partial.stat().st_size > 0
-    require_space(path.parent, remote.size - partial.stat().st_size)
-    try:
-        md5 = _append(client, remote, partial)
-    except RangeIgnoredError:
-        md5, resumed = "", True
-    if md5 != remote.md5 and resumed:
-        # The kept part is of no use: it cannot be continued, or it was damaged on disk.
-        partial.write_bytes(b"")
-        md5 = _append(client, remote, partial)
-    if md5 != remote.md5:
-        partial.unlink()
-        raise DownloadError(
-            f"{remote.name} arrived with the md5 checksum {md5}, not {remote.md5}, and was discarded. "
-            "Run the command again; if that fails too, the server's copy is damaged."
-        )
-    for earlier in [*supersedes, path]:
-        _set_aside(earlier)
-    partial.replace(path)
-    _write_receipt(path, md5)
+def partial_path(raw: RawFolder, remote: RemoteFile) -> Path:
+    # With the file's own suffixes, so that it can be read before it gets its name.
+    return raw.scratch(remote, "whole", "".join(Path(remote.name).suffixes))
 
 
-def _set_aside(path: Path) -> None:
-    """Hide what is in a download's way from builds, without deleting it: it may be the user's."""
-    if path.exists():
-        names = (path.with_name(f".replaced-{number}") for number in count(1))
-        folder = next(name for name in names if not (name / path.name).exists())
-        folder.mkdir(exist_ok=True)
-        path.rename(folder / path.name)
+def fetch_whole(raw: RawFolder, remote: RemoteFile) -> Path:
+    """Download a file, check it against its MD5 if it has one, and return its hidden path."""
+    partial = partial_path(raw, remote)
+    resumed = size_on_disk(partial) > 0
+    with _hashed_as_it_grows(partial) if remote.md5 else nullcontext() as md5:
+        fetch_span(raw, remote, range(remote.size), partial, remote.name, whole=True)
+    if md5 is None or md5.hexdigest() == remote.md5:
+        return partial
+    partial.unlink()
+    if resumed:  # the kept part may have been damaged on disk
+        return fetch_whole(raw, remote)
+    raise DownloadError(
+        f"{remote.name} arrived with the md5 checksum {md5.hexdigest()}, not {remote.md5}, and was discarded. "
+        "Run the command again; if that fails too, the server's copy is damaged."
+    )
 
 
-def require_space(folder: Path, size: int) -> None:
-    free = shutil.disk_usage(folder).free
-    if free < size:
-        raise DownloadError(
-            f"{folder} needs {byte_size(size)} of disk space and has {byte_size(free)} free. "
-            "Free some, or give another --out."
-        )
+@contextmanager
+def _hashed_as_it_grows(path: Path) -> Iterator[Any]:
+    """Hash on another core, so that a download takes the longer of the two jobs and not their sum."""
+    md5, complete, abandoned = new_md5(), threading.Event(), threading.Event()
 
+    def follow() -> None:
+        block = memoryview(bytearray(1 << 20))
+        with path.open("rb", buffering=0) as file:
+            while not abandoned.is_set():
+                was_complete = complete.is_set()
+                if length := file.readinto(block):
+                    md5.update(block[:length])
+                elif was_complete:
+                    return
+                else:
+                    complete.wait(0.01)
 
-def _append(client: Client, remote: RemoteFile, partial: Path) -> str:
-    with partial.open("rb+") as file:
-        digest = hashlib.file_digest(file, new_md5)
-        with progress_bar(remote.name, remote.size, initial=file.tell(), unit="B", unit_scale=True) as bar:
-            for block in client.stream(remote.urls, file.tell(), remote.size):
-                file.write(block)
-                file.flush()
-                digest.update(block)
-                bar.update(len(block))
-    return digest.hexdigest()
-
-
-def _state(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]
-
-
-def _receipt_path(path: Path) -> Path:
-    return path.with_name(f".{path.name}.checked")
-
-
-def _write_receipt(path: Path, md5: str) -> dict[str, object]:
-    receipt: dict[str, object] = {"state": _state(path), "md5": md5}
-    write_json(_receipt_path(path), receipt)
-    return receipt
+    path.touch()
+    with ThreadPoolExecutor(1) as pool:
+        follower = pool.submit(follow)
+        try:
+            yield md5
+            complete.set()
+            follower.result()
+        finally:
+            abandoned.set()

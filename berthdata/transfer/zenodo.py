@@ -5,8 +5,7 @@ import re
 from urllib.parse import quote
 
 from berthdata.errors import DownloadError, InputError
-from berthdata.transfer.client import Client
-from berthdata.transfer.files import RemoteFile
+from berthdata.transfer.client import Client, RemoteFile
 
 
 def record_files(client: Client, record: str) -> list[RemoteFile]:

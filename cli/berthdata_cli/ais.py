@@ -16,6 +16,23 @@ def _headers(context: click.Context, option: click.Parameter, pairs: tuple[str, 
 
 
 @click.command()
+@click.option("--source", required=True, type=click.Choice(["noaa", "dma"], case_sensitive=False))
+@click.option("--from", "first", required=True, metavar="DATE", help="The first day, as 2024-01-31.")
+@click.option("--to", "last", required=True, metavar="DATE", help="The last day.")
+@click.option("--fairway", metavar="FILE", help="Keep only the reports near this GeoJSON area or box.")
+@click.option("--margin-km", default=AISSettings.margin_km, help="How much to keep around the fairway.")
+@options.out("ais")
+@options.whole_archive
+@options.dry_run
+def download(**arguments: Any) -> None:
+    """Fetch days of AIS from NOAA (United States) or the Danish Maritime Authority."""
+    result = ais_fairway.download(**arguments, announce=click.echo)
+    options.show(result)
+    if result.missing:
+        raise SystemExit(1)
+
+
+@click.command()
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @click.option("--fairway", required=True, metavar="FILE", help="GeoJSON polygons, or west,south,east,north.")
 @click.option("--vessels", metavar="FILE", help="A table of mmsi with length, width, draught or ship type.")

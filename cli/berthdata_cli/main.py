@@ -11,6 +11,8 @@ from berthdata_cli import ais, common, rbad
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space and run the command again; finished work is kept.",
+    errno.EDQUOT: "Free some of your quota and run the command again; finished work is kept.",
+    errno.EFBIG: "The disk cannot hold a file this large. Give another --out.",
     errno.EACCES: "Check the permissions, or use another folder.",
     errno.EROFS: "Use a folder that can be written to.",
 }
@@ -42,7 +44,9 @@ def main() -> None:
 
 for _command in common.COMMANDS:
     main.add_command(_command)
-main.add_command(click.Group("download", {"rbad": rbad.download}, help="Fetch published recordings."))
+main.add_command(
+    click.Group("download", {"rbad": rbad.download, "ais": ais.download}, help="Fetch published recordings.")
+)
 main.add_command(
     click.Group("build", {"rbad": rbad.build, "ais": ais.build}, help="Turn raw files into tables and a split.")
 )

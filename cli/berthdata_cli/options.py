@@ -16,6 +16,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone
 jobs = click.option("--jobs", type=click.IntRange(1), help="Files to read at once.  [default: all cores]")
 scheme = click.option("--scheme", metavar="NAME", help="A stored split.  [default: the data set's own]")
 subset = click.option("--split", default="test", metavar="train|val|test", help="The subset.")
+dry_run = click.option("--dry-run", is_flag=True, help="Only list the files and their size.")
+whole_archive = click.option(
+    "--whole-archive", is_flag=True, help="Fetch all of an archive, for servers that will not send parts of it."
+)
 simulation_folder = click.option("--out", required=True, metavar="DIR", help="Where to write the files.")
 
 

@@ -10,11 +10,15 @@ from berthdata_cli import options
 
 @click.command()
 @options.out("rbad")
+@click.option("--part", "parts", multiple=True, metavar="labelled|radar|video", help="[default: labelled]")
+@click.option("--port", "ports", multiple=True, metavar="P", help="Only this port; repeat for more.")
+@click.option("--stage", "stages", multiple=True, metavar="S", help="Only this stage, such as arrival or port-idle.")
 @click.option("--record", metavar="ID", help="Another Zenodo record, whose own checksums are trusted.")
-@click.option("--dry-run", is_flag=True, help="Only say what would be fetched.")
+@options.whole_archive
+@options.dry_run
 def download(**arguments: Any) -> None:
-    """Fetch, check and unpack R-BAD's labelled clusters (31 MB)."""
-    options.show(rbad_tools.download(**arguments))
+    """Fetch R-BAD: its labelled clusters (31 MB), its radar frames or its video (31 GB)."""
+    options.show(rbad_tools.download(**arguments, announce=click.echo))
 
 
 @click.command()

@@ -1,8 +1,5 @@
-import io
 import json
-import subprocess
-import time
-import zipfile
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,8 +7,9 @@ import pytest
 import rbad_tools
 from berthdata.errors import BerthdataError, DownloadError
 from rbad_tools import RBADClusters, published
-from tests.support.data import COMMAND, manifest
-from tests.support.server import md5
+from tests.support.data import manifest
+from tests.support.server import interrupt_when_stalled, md5
+from tests.support.zips import zipped
 
 NAME = "Labelled Buffers Data.zip"
 ARCHIVE = Path("set/raw", NAME)
@@ -87,13 +85,16 @@ def test_passing_faults_end_in_the_right_bytes(content, server, faults, monkeypa
 def test_a_dropped_transfer_resumes(content, server):
     server.faults.append(("drop", 123_456))
     rbad_tools.download("set")
-    assert [request.headers.get("Range") for request in server.content_requests] == [None, "bytes=123456-"]
+    assert [request.headers.get("Range") for request in server.content_requests] == [
+        None,
+        f"bytes=123456-{len(content) - 1}",
+    ]
 
 
 @pytest.mark.parametrize(
     ("faults", "message"),
     [
-        ([403], "403.*browser"),
+        ([403] * 2, "403.*browser"),
         ([410] * 2, "410.*record is not here"),
         ([504] * 9, "504.*resumes"),
         (["corrupt"], "md5"),
@@ -117,17 +118,12 @@ def test_retry_after_is_obeyed_on_429(content, server):
     assert retried.time - refused.time >= 1
 
 
-def test_a_killed_download_resumes(content, server):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_download_resumes(content, server, stop):
     server.faults.append(("stall", 200_000))
-    process = subprocess.Popen([*COMMAND, "download", "rbad", "--out", "set", "--record", published.RECORD])
-    assert server.stalled.wait(60)
-    deadline = time.time() + 20
-    while sum(path.stat().st_size for path in Path("set/raw").iterdir()) < 200_000 and time.time() < deadline:
-        time.sleep(0.01)
-    process.kill()
-    process.wait()
+    interrupt_when_stalled(server, ["rbad", "--out", "set", "--record", published.RECORD], 200_000, stop)
     rbad_tools.download("set")
-    assert server.content_requests[-1].headers["Range"] == "bytes=200000-"
+    assert server.content_requests[-1].headers["Range"].startswith("bytes=200000-")
     assert ARCHIVE.read_bytes() == content
 
 
@@ -140,9 +136,7 @@ def test_another_file_under_the_archives_name_is_set_aside(content):
 
 @pytest.mark.parametrize("member", ["../../escaped.csv", "/escaped.csv", "a\\..\\..\\..\\escaped.csv"])
 def test_a_member_never_lands_outside_the_folder(server, member, tmp_path):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr(member, "x")
-    server.publish(5, {NAME: buffer.getvalue()})
+    server.publish(5, {NAME: zipped({member: b"x"})})
     with pytest.raises(BerthdataError, match="outside"):
         rbad_tools.download("set", record=5)
     assert not list(tmp_path.rglob("*escaped.csv"))
@@ -156,3 +150,30 @@ def test_a_real_zenodo_answer_is_understood(server, reference_data):
     server.records["/api/records/8173303"] = json.loads((reference_data / "zenodo/record.json").read_text())
     with pytest.raises(DownloadError, match="it has 20230711-CERN-NASA"):
         rbad_tools.download("set", record="10.5281/zenodo.8173303")
+
+
+def test_a_kept_part_that_was_damaged_on_disk_is_fetched_again(content, server):
+    server.faults += [("drop", 5000), *[504] * 6]
+    with pytest.raises(DownloadError):
+        rbad_tools.download("set")
+    next(Path("set/raw/.berthdata").glob("*.part.zip")).write_bytes(bytes(5000))
+    rbad_tools.download("set")
+    assert ARCHIVE.read_bytes() == content
+
+
+def test_a_damaged_archive_or_member_is_restored(content):
+    member = rbad_tools.download("set").files[0].path
+    right = member.read_bytes()
+    member.write_bytes(right[::-1])
+    assert "moved to" in str(rbad_tools.download("set"))
+    assert member.read_bytes() == right
+    ARCHIVE.write_bytes(content[::-1])
+    rbad_tools.download("set")
+    assert (ARCHIVE.read_bytes(), member.read_bytes()) == (content, right)
+
+
+def test_labelled_ports_can_be_chosen_and_stay_simulated(content, server):
+    rbad_tools.download("set", ports=["kos", "Symi", "Tilos"])
+    assert server.bytes_sent < len(content) / 3
+    assert rbad_tools.build(out="set").manifest.tables["recordings"] == 6
+    assert manifest("set")["simulated"]

@@ -1,14 +1,18 @@
-"""A real HTTP server on loopback that answers as Zenodo does, faults included."""
+"""A real HTTP server on loopback that answers as Zenodo and the AIS providers do, faults included."""
 
 import hashlib
 import json
 import re
+import subprocess
 import threading
 import time
 from collections import deque
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote
+
+from tests.support.data import COMMAND
 
 
 @dataclass
@@ -35,6 +39,8 @@ class Server(ThreadingHTTPServer):
         self.headers = {"Retry-After": "60"}  # Zenodo sends this with every answer
         self.retry_after = "0"
         self.requests = []
+        #: Requests allowed in each second; more get 429.
+        self.rate_limit, self.refused = None, 0
         self.stalled, self.closing = threading.Event(), threading.Event()
 
     def publish(self, record, files, checksums=None):
@@ -50,6 +56,10 @@ class Server(ThreadingHTTPServer):
     @property
     def content_requests(self):
         return [request for request in self.requests if request.path in self.files]
+
+    @property
+    def bytes_sent(self):
+        return sum(request.sent for request in self.content_requests)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -68,6 +78,17 @@ def md5(data):
     return hashlib.md5(data).hexdigest()
 
 
+def interrupt_when_stalled(server, arguments, size, signal):
+    """Run `berthdata download`, and signal it once the server has stalled and a partial file has `size` bytes."""
+    process = subprocess.Popen([*COMMAND, "download", *map(str, arguments)])
+    assert server.stalled.wait(60)
+    deadline = time.time() + 20
+    while not any(path.stat().st_size == size for path in Path().rglob("*.part*")) and time.time() < deadline:
+        time.sleep(0.01)
+    process.send_signal(signal)
+    assert process.wait(20) != 0
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -83,6 +104,9 @@ class _Handler(BaseHTTPRequestHandler):
         fault = faults.popleft() if faults else None
         if not self.headers.get("User-Agent", "").startswith("berthdata/"):
             self._fail(403)
+        elif self._over_the_limit():
+            server.refused += 1
+            self._fail(429)
         elif isinstance(fault, int):
             self._fail(fault)
         elif path in server.redirects:
@@ -93,6 +117,14 @@ class _Handler(BaseHTTPRequestHandler):
             self._content(memoryview(server.files[path]), fault)
         else:
             self._fail(404)
+
+    def _over_the_limit(self):
+        server, second = self.server, int(self.record.time)
+        if server.rate_limit is None:
+            return False
+        left = server.rate_limit - sum(int(request.time) == second for request in server.requests)
+        server.headers |= {"X-RateLimit-Remaining": max(left, 0), "X-RateLimit-Reset": second + 1}
+        return left < 0
 
     def _fail(self, status):
         if status in (404, 410):
