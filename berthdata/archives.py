@@ -104,17 +104,19 @@ class _Deflate64Reader(io.RawIOBase):
 
         self._file = file
         self._inflater = inflate64.Inflater()
-        self._inflated = io.BytesIO()
+        self._inflated = bytearray()
         # Small, since a byte can inflate 30,000-fold; and reused, since inflate64 never frees its input.
         self._block = bytearray(2048)
 
     def read(self, size: int = -1, /) -> bytes:
-        while not (data := self._inflated.read(size)) and not self._inflater.eof:
+        while (size < 0 or len(self._inflated) < size) and not self._inflater.eof:
             if not (length := self._file.readinto(self._block)):
                 break
             try:
                 block = self._block if length == len(self._block) else self._block[:length]
-                self._inflated = io.BytesIO(self._inflater.inflate(block))
+                self._inflated += self._inflater.inflate(block)
             except ValueError as error:
                 raise zipfile.BadZipFile(error) from error
+        data = bytes(self._inflated if size < 0 else self._inflated[:size])
+        del self._inflated[: len(data)]
         return data

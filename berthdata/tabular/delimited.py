@@ -19,6 +19,8 @@ CHUNK_BYTES = 16 << 20
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 200
 _DELIMITERS = ",;\t|"
+# A letter that is no exponent. Lines without one are data, and not worth trying as the header.
+_WORD = re.compile(r"[^\W\d_eE]")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def find_layout(file: InputFile, columns: Sequence[Column]) -> Layout:
     for row, line in enumerate(head.splitlines(keepends=True)[:_HEAD_LINES], 1):
         end += len(line)
         text = line.decode("utf-8-sig", errors="replace").strip("\r\n")
+        if best_score[1] and not _WORD.search(text):
+            continue
         for delimiter in _DELIMITERS:
             header = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             found = match_columns(header, columns)

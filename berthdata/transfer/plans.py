@@ -66,7 +66,7 @@ class Download:
         if self.dry_run:
             rows = [
                 [file.path.relative_to(self.folder), byte_size(file.size), "already here" * file.present]
-                for file in self.files
+                for file in sorted(self.files, key=lambda file: file.path)
             ]
             to_fetch = byte_size(sum(file.bytes_to_fetch for file in self.files))
             lines = [aligned(rows), f"Would download {to_fetch} to have {size} in {self.folder}."]

@@ -1,9 +1,11 @@
 import io
+import os
 import resource
 import shutil
 import signal
 import struct
 import subprocess
+import termios
 import zipfile
 from pathlib import Path
 
@@ -240,3 +242,14 @@ def test_a_build_passes_over_raw_frames(serve):
     write_ports(RAW / "Labelled Buffers Data", ["Aa", "Bb", "Cc"])
     manifest = rbad_tools.build(out="set").manifest
     assert (manifest.tables["recordings"], len(manifest.inputs)) == (3, 3)
+
+
+def test_progress_shows_on_a_terminal(serve, server, monkeypatch):
+    monkeypatch.setenv("BERTHDATA_TIMEOUT", "0.5")
+    server.faults += [None, None, ("stall", 3000)]  # a bar appears only once a job has lasted a while
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    subprocess.run([*COMMAND, "download", *RADAR], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    os.close(terminal)
+    assert b"%|" in os.read(screen, 10_000)
+    os.close(screen)
