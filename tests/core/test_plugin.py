@@ -22,7 +22,7 @@ class Mean:
     def load(cls, folder): return cls(float((folder / "mean").read_text()))
 
 def build_demo(raw, out):
-    pings = pa.table({"id": [f"p{n}" for n in range(20)], "dive": [n // 2 for n in range(20)], "depth": [1.0, 4.0] * 10})
+    pings = pa.table({"id": [f"p{n}" for n in range(20)], "dive": np.arange(20) // 2, "depth": [1.0, 4.0] * 10})
     build_data_set(TASK, out, lambda build: build.add_table("pings", pings), inputs=[], settings={})
 
 TASK = Task(

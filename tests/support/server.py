@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import signal
 import subprocess
 import threading
 import time
@@ -78,14 +79,17 @@ def md5(data):
     return hashlib.md5(data).hexdigest()
 
 
-def interrupt_when_stalled(server, arguments, size, signal):
+def interrupt_when_stalled(server, arguments, size, stop):
     """Run `berthdata download`, and signal it once the server has stalled and a partial file has `size` bytes."""
-    process = subprocess.Popen([*COMMAND, "download", *map(str, arguments)])
+    # A shell's background jobs ignore Ctrl-C, and pass that on to their children.
+    process = subprocess.Popen(
+        [*COMMAND, "download", *map(str, arguments)], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     assert server.stalled.wait(60)
     deadline = time.time() + 20
     while not any(path.stat().st_size == size for path in Path().rglob("*.part*")) and time.time() < deadline:
         time.sleep(0.01)
-    process.send_signal(signal)
+    process.send_signal(stop)
     assert process.wait(20) != 0
 
 
@@ -144,13 +148,14 @@ class _Handler(BaseHTTPRequestHandler):
         self._answer(206, data[start:stop], {"Content-Range": f"bytes {start}-{stop - 1}/{len(data)}"}, fault)
 
     def _answer(self, status, body, headers=None, fault=None):
-        self.send_response(status)
-        for name, value in (self.server.headers | {"Content-Length": len(body)} | (headers or {})).items():
-            self.send_header(name, str(value))
-        self.end_headers()
+        headers = self.server.headers | {"Content-Length": len(body)} | (headers or {})
         if isinstance(fault, tuple):
             body, self.close_connection = body[: fault[1]], True
         self.record.sent = len(body)
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
         self.wfile.write(body)
         if isinstance(fault, tuple) and fault[0] == "stall":
             self.server.stalled.set()
