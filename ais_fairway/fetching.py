@@ -14,7 +14,7 @@ from ais_fairway.fairway import Fairway
 from ais_fairway.providers import Provider
 from ais_fairway.reading import SUFFIXES
 from berthdata.errors import DownloadError, InputError
-from berthdata.inputs import InputFile, find_files
+from berthdata.inputs import InputFile, read_through
 from berthdata.transfer.client import RangeIgnoredError, RemoteFile, UnavailableError
 from berthdata.transfer.files import fetch_whole
 from berthdata.transfer.folder import RawFolder
@@ -92,7 +92,7 @@ class DayFetcher:
     def _keep(self, day: date, path: Path, name: str) -> None:
         """Clip a fetched file or give it its name. Either way it is first read to its end, which checks it."""
         if self._area is None:
-            _read_through(path)
+            read_through(path, SUFFIXES)
             self._raw.accept(path, self._folder / name)
             self._clipped_path(day).unlink(missing_ok=True)
         else:
@@ -108,7 +108,7 @@ class DayFetcher:
     def _is_whole(self, path: Path) -> bool:
         if not self._raw.is_unchanged(path):
             try:
-                _read_through(path)
+                read_through(path, SUFFIXES)
             except InputError:
                 return False
             self._raw.note(path, {}, downloaded=False)
@@ -137,11 +137,3 @@ class DayFetcher:
             self.missing |= dict.fromkeys(days, str(error))
             if not isinstance(error, UnavailableError | RangeIgnoredError | InputError):
                 self._failures += 1
-
-
-def _read_through(path: Path) -> None:
-    """Neither provider publishes checksums, but zip and zstd carry their own."""
-    for file in find_files([path], SUFFIXES):
-        with file.open() as stream:
-            while stream.read(1 << 20):
-                pass

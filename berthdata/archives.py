@@ -84,18 +84,6 @@ def open_entry(file: IO[bytes], entry: zipfile.ZipInfo, origin: object) -> Itera
             yield cast(IO[bytes], stream)
 
 
-def is_sound(archive: Path) -> bool:
-    """Whether every member reads to its end with the right CRC-32."""
-    try:
-        for name in list_members(archive):
-            with open_member(archive, name) as stream:
-                while stream.read(1 << 20):
-                    pass
-    except DamagedArchiveError:
-        return False
-    return True
-
-
 class _Deflate64Reader(io.RawIOBase):
     """Deflate64 is what Windows writes large zips with."""
 

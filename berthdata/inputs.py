@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeAlias
 
-import pyarrow as pa
-
 from berthdata.archives import is_clutter, list_members, open_member
 from berthdata.errors import InputError, NotFoundError
 from berthdata.store.folder import MANIFEST, StrPath
@@ -42,6 +40,8 @@ class InputFile:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The uncompressed bytes."""
+        import pyarrow as pa
+
         codec = _CODECS.get(Path(self.member or self.path).suffix.lower())
         with open_member(self.path, self.member) if self.member else self.path.open("rb") as stream:
             try:
@@ -73,6 +73,14 @@ def find_files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[InputFi
                 if candidate.suffix in suffixes or candidate == InputFile(path):
                     found.setdefault((file.resolve(), candidate.member), candidate)
     return sorted(found.values(), key=lambda file: (file.location.name, file.location))
+
+
+def read_through(path: Path, suffixes: tuple[str, ...]) -> None:
+    """Raise an error if a file is damaged: zip, gzip and zstd check themselves when read to the end."""
+    for file in find_files([path], suffixes):
+        with file.open() as stream:
+            while stream.read(1 << 20):
+                pass
 
 
 def _walk(top: Path) -> Iterator[Path]:

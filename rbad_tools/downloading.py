@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from berthdata.archives import DamagedArchiveError, is_sound, list_members
+from berthdata.archives import DamagedArchiveError
 from berthdata.errors import DownloadError
+from berthdata.inputs import read_through
 from berthdata.store.folder import StrPath, locate, shell_word
 from berthdata.text import match_key, some
 from berthdata.transfer.client import RemoteFile
@@ -110,12 +111,12 @@ class _Record:
             return self._raw.has_checksum(path, "md5", published.CHECKSUMS[name])
         # Any archive put here by hand serves. The raw one is too large to read through; its members are checked.
         try:
-            serves = is_sound(path) if name == published.LABELLED_ARCHIVE else bool(list_members(path))
+            read_through(path, (".csv",) if name == published.LABELLED_ARCHIVE else ())
         except DamagedArchiveError:
-            serves = False
-        state = "was put there by hand, and is used as it is" if serves else "is damaged or incomplete, and is not used"
-        self._raw.remarks.append(f"{path} {state}.")
-        return serves
+            self._raw.remarks.append(f"{path} was damaged or incomplete, and was not used.")
+            return False
+        self._raw.remarks.append(f"{path} was put there by hand, and is used as it is.")
+        return True
 
     def fetch(self, name: str) -> Zip:
         path, remote = self._raw.path / name, self.file(name)

@@ -1,5 +1,7 @@
 import json
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,6 +46,13 @@ def test_the_dataset_downloads_builds_and_splits_once(content, server):
     RBADClusters("set", download=True)
     assert not rbad_tools.download("set").transferred
     assert not server.requests
+
+
+def test_two_ranks_download_and_build_at_once(content, server):
+    code = f"import rbad_tools; print(len(rbad_tools.RBADClusters('set', download=True, record={published.RECORD})))"
+    ranks = [subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) for _ in range(2)]
+    assert [int(rank.communicate()[0]) for rank in ranks] == [len(RBADClusters("set"))] * 2
+    assert server.bytes_sent == len(content)
 
 
 def test_an_archive_fetched_by_hand_needs_no_network(rbad_files):
