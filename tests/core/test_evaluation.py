@@ -27,7 +27,7 @@ def test_dock_metrics_equal_scikit_learns(rbad, kind):
     truth, random = subset(rbad, "test"), np.random.default_rng(0)
     entry = truth.assign(label=guesses(kind, truth["label"], random), score=random.random(len(truth)).round(1))
     result = evaluate(rbad, entry[["score", "label", "id"]].sample(frac=1, random_state=0))
-    scores = metrics.precision_recall_fscore_support(truth["label"], entry["label"], zero_division=0)
+    scores = metrics.precision_recall_fscore_support(truth["label"], entry["label"], average=None, zero_division=0)
     right = {
         f"{name}_{metric}": values[label]
         for label, name in enumerate(["no_dock", "dock"])
