@@ -76,6 +76,8 @@ class DayFetcher:
                 if self._provider.is_monthly(batch.days[0]):
                     self._fetch_members(LocalZip(path), batch.days)
                 else:
+                    if self._area is None:  # clipping reads the file to its end, which checks it
+                        read_through(path, SUFFIXES)
                     self._keep(batch.days[0], path, batch.remote.name)
             except InputError as error:
                 path.unlink()
@@ -90,9 +92,8 @@ class DayFetcher:
                     self._keep(day, path, f"{day}.csv")
 
     def _keep(self, day: date, path: Path, name: str) -> None:
-        """Clip a fetched file or give it its name. Either way it is first read to its end, which checks it."""
+        """Clip a fetched file or give it its name."""
         if self._area is None:
-            read_through(path, SUFFIXES)
             self._raw.accept(path, self._folder / name)
             self._clipped_path(day).unlink(missing_ok=True)
         else:

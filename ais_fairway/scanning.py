@@ -62,7 +62,7 @@ class Scan:
             swapped += int(((west <= lat) & (lat <= east) & (south <= lon) & (lon <= north)).sum())
             kept.append(chunk.filter(keep))
 
-        dropped.update({"empty row": reader.table.empty_rows, "wrong number of cells": reader.table.malformed.total})
+        dropped.update(reader.table.skipped_rows())
         # A day that was clipped as it arrived brings the account of the rows that it lost then.
         earlier = json.loads(reader.table.metadata.get(REPORT_KEY, b"{}"))
         for step in earlier.get("steps", []):

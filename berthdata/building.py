@@ -15,7 +15,7 @@ from berthdata.splits.rebuilding import rebuild_splits
 from berthdata.store.atomic import WORK, Transaction, inside, transaction
 from berthdata.store.cache import Piece, cached_piece, prune
 from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault, file_record
-from berthdata.store.folder import MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
+from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
 from berthdata.store.manifest import Manifest
 from berthdata.store.tables import read_parts, write_parquet
 from berthdata.task import Task
@@ -84,7 +84,7 @@ def build_data_set(
 
     `context` is JSON for whatever shapes the result besides the inputs' bytes and the settings.
     """
-    refuse_foreign(root, MANIFEST, ["tables", "splits"])
+    refuse_foreign(root, MANIFEST, BUILT_FOLDERS)
     paths = sorted(set(inputs))
     records = dict(zip(paths, map_jobs(file_record, paths, jobs, "Fingerprinting"), strict=True))
     with transaction(root) as change:

@@ -9,7 +9,7 @@ from typing import IO, TypeAlias
 
 from berthdata.archives import is_clutter, list_members, open_member
 from berthdata.errors import InputError, NotFoundError
-from berthdata.store.folder import MANIFEST, StrPath
+from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, StrPath
 
 Inputs: TypeAlias = StrPath | Iterable[StrPath] | None
 
@@ -87,7 +87,7 @@ def _walk(top: Path) -> Iterator[Path]:
     visited = set()
     for folder, subfolders, names in os.walk(top, onerror=_raise, followlinks=True):
         # A data set built inside its own input folder must not be read back as input.
-        built = {"tables", "splits"} if MANIFEST in names else set()
+        built = BUILT_FOLDERS if MANIFEST in names else ()
         visited.add(Path(folder).resolve())
         subfolders[:] = [
             name

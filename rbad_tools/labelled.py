@@ -59,7 +59,8 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
     x, y, z = centroids.T
 
     keep = np.ones(rows.num_rows, bool)
-    dropped = {"empty row": reader.empty_rows, "wrong number of cells": reader.malformed.total}
+    dropped = reader.skipped_rows()
+    total = rows.num_rows + sum(dropped.values())
     problems = reader.problems()
     for reason, bad in [
         ("no frame or track", np.isnan(frame + track)),
@@ -99,7 +100,6 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
         "rows_with_computed_centroid": int(no_centroid[order].sum()),
         "rows_with_wrong_num_points": int((np.abs(as_numpy(rows["num_points"]) - counts)[order] > 0).sum()),
     }
-    total = rows.num_rows + reader.empty_rows + reader.malformed.total
     return LabelledFile(table, Step.counted("read labelled rows", total, len(order), dropped), flagged, problems)
 
 

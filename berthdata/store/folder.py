@@ -17,6 +17,7 @@ from berthdata.text import aligned, some
 StrPath: TypeAlias = str | os.PathLike[str]
 
 MANIFEST = "manifest.json"
+BUILT_FOLDERS = ("tables", "splits")
 _NOTES_SHOWN = 12
 
 

@@ -45,7 +45,7 @@ class TableReader:
     """Reads the wanted columns, whatever the separator, letter case, title lines, numbers and dates.
 
     Tables have every wanted column, null where the file lacks it or a cell is unreadable, and `row`.
-    Once read, the file's rows are those returned plus `empty_rows` plus `malformed.total`.
+    Once read, the file's rows are those returned plus `skipped_rows()`.
     """
 
     def __init__(
@@ -98,6 +98,10 @@ class TableReader:
             table = pa.table({**typed, ROW: cells.rows}, schema=self.schema)
             self.empty_rows += int(empty.sum()) + len(cells.irregular) - len(broken)
             yield table.filter(~empty) if empty.any() else table
+
+    def skipped_rows(self) -> dict[str, int]:
+        """The rows that no table holds, by reason."""
+        return {"empty row": self.empty_rows, "wrong number of cells": self.malformed.total}
 
     def problems(self) -> list[str]:
         """A sentence for each kind of thing that could not be read."""

@@ -11,7 +11,7 @@ from typing import Any
 from berthdata.errors import DownloadError
 from berthdata.store.atomic import WORK, atomic_file, locked
 from berthdata.store.fingerprints import digest, file_crc32, file_md5
-from berthdata.store.folder import MANIFEST, refuse_foreign
+from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, refuse_foreign
 from berthdata.text import byte_size
 from berthdata.transfer.client import Client, RemoteFile
 
@@ -99,7 +99,7 @@ class RawFolder:
 @contextmanager
 def raw_folder(root: Path, dry_run: bool = False) -> Iterator[RawFolder]:
     """Open `root/raw`, once no other process is downloading into it. A dry run writes nothing."""
-    refuse_foreign(root, MANIFEST, ["tables", "splits"])
+    refuse_foreign(root, MANIFEST, BUILT_FOLDERS)
     with ExitStack() as stack:
         if not dry_run:
             stack.enter_context(locked(root / "raw"))
