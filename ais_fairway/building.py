@@ -136,8 +136,11 @@ def _read_vessels(files: list[InputFile], scan: Scan, manifest: Manifest) -> lis
         reader = AISReader(file, statics_headers, scan.date_order, required=["mmsi"])
         if not reader.table.found.keys() & set(STATICS):
             raise InputError(f"{file} has none of the columns {', '.join(STATICS)}. Check --vessels.")
-        tables += [chunk.filter(chunk["mmsi"].is_valid()) for chunk in reader.chunks()]
+        table = pa.concat_tables(reader.chunks())
+        tables.append(table.filter(table["mmsi"].is_valid()))
         manifest.add_problems(file.location.name, reader.table.problems())
+        if nameless := table["mmsi"].null_count:
+            manifest.add_problems(file.location.name, [f"{count(nameless, 'row')} with no MMSI not used"])
     return tables
 
 

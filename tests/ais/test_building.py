@@ -98,6 +98,12 @@ def test_statics_come_from_the_rows_then_the_vessel_list():
     assert statics.to_numpy().tolist() == [[100, 15.5, -1, 70], [-1, -1, -1, -1]]
 
 
+def test_a_vessel_with_no_mmsi_is_counted():
+    Path("vessels.csv").write_text("mmsi,length\n,80\n219000001,90\n")
+    assert list(built(track(inbound()), vessels="vessels.csv")["length"]) == [90]
+    assert "vessels.csv: 1 row with no MMSI not used." in manifest("set")["notes"]
+
+
 def test_thresholds_are_options_and_recorded(cli):
     track(inbound(8), mmsi=7).rename(columns={"lat": "Breite"}).to_csv("reports.csv")
     options = ["--min-points", 5, "--no-mmsi-check", "--column", "lat=Breite", "--fairway", ",".join(map(str, BOX))]
