@@ -85,14 +85,14 @@ def build(
     def write_tables(build: Build) -> None:
         vessel_list = _read_vessels(vessel_files, scan, build.manifest)
         pieces = build.pieces(
-            scan,
+            scan.write,
             files,
             lambda file: [build.inputs[file.path], file.member, reading, settings.margin_km, settings.mmsi_check],
             "Reading AIS",
         )
         manifest = build.manifest
         _describe_inputs(manifest, files, [piece.report for piece in pieces])
-        tracks = clean(read_parts([piece.path for piece in pieces]).drop_columns("heading"), settings)
+        tracks = clean(read_parts([piece.table("reports") for piece in pieces]).drop_columns("heading"), settings)
         cuts = cut_voyages(tracks, area, settings)
         manifest.steps += [tracks.step, *cuts.steps]
         if cuts.fast_craft:

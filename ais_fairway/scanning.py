@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ais_fairway.reading import AISReader
 from berthdata.arrays import Array, as_numpy
 from berthdata.inputs import InputFile
 from berthdata.store.manifest import Step
+from berthdata.store.tables import write_parquet
 from berthdata.tabular.times import DateOrder
 
 #: Where a Parquet file's metadata holds the report of the scan that made it.
@@ -75,6 +77,11 @@ class Scan:
             "simulated": earlier.get("simulated", reader.is_simulated),
             "dma": earlier.get("dma", reader.is_dma),
         }
+
+    def write(self, file: InputFile, folder: Path) -> dict[str, Any]:
+        table, report = self(file)
+        write_parquet(table, folder / "reports.parquet")
+        return report
 
 
 def _steps(kept: int, dropped: Counter[str]) -> list[Step]:

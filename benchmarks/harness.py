@@ -3,6 +3,8 @@
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -30,3 +32,16 @@ def median_seconds(
             times[name].append(time.perf_counter() - start)
             tidy()
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+
+
+def run_command(*arguments: object) -> tuple[float, float]:
+    """Seconds and peak megabytes of one `berthdata` command, start-up included."""
+    # A child starts with its parent's peak memory, so a small process in between does the measuring.
+    script = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    command = [sys.executable, "-c", script, sys.executable, "-m", "berthdata_cli", *map(str, arguments)]
+    seconds, megabytes = map(float, subprocess.check_output(command).split())
+    return seconds, megabytes

@@ -45,7 +45,7 @@ def main() -> None:
     use_one_core()
     print(f"Simulated arrivals. {machine()}")
     with TemporaryDirectory() as folder:
-        simulated = rbad_tools.simulate(folder, options.seed, arrivals=1, seconds=options.seconds)
+        simulated = rbad_tools.simulate(folder, options.seed, arrivals=1, seconds=options.seconds, calls=0)
         paths = sorted(simulated.folder.rglob("*.csv"))
         compare("Full-length floats", paths)
         compare("Two decimals", [with_two_decimals(path, Path(folder)) for path in paths])

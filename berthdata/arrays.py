@@ -8,6 +8,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+TIME = pa.timestamp("us", "UTC")
 Array: TypeAlias = npt.NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -39,6 +40,22 @@ def as_column(values: Array) -> pa.Array:
     return pa.array(values, from_pandas=True)
 
 
+def as_micros(column: pa.Array | pa.ChunkedArray) -> Array:
+    """Times as microseconds since 1970; with nulls, as floats with NaN."""
+    return as_numpy(column.cast(TIME, safe=False).cast(pa.int64()))
+
+
+def time_column(micros: Array) -> pa.Array:
+    return pa.array(micros, pa.int64()).cast(TIME)
+
+
+def text_column(codes: Array, names: Sequence[str]) -> pa.Array:
+    """`names[code]` for each code, and null for a negative one, without making each string."""
+    missing = codes < 0
+    indices = pa.array(codes.astype(np.int32), mask=missing if missing.any() else None)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(names, pa.string()))
+
+
 def as_matrix(table: pa.Table, names: Sequence[str], dtype: npt.DTypeLike = np.float32) -> Array:
     matrix = np.empty((len(names), table.num_rows), dtype)
     for row, name in zip(matrix, names, strict=True):
@@ -60,6 +77,10 @@ def run_starts(*keys: Array) -> Array:
     for key in keys:
         starts[1:] |= key[1:] != key[:-1]
     return starts
+
+
+def offsets_of(counts: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
 
 def ragged_column(values: Array, offsets: Array) -> pa.Array:

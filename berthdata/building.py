@@ -1,5 +1,6 @@
 """The frame of every source's build: lock, reuse finished work, write tables and splits, commit."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -7,15 +8,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from berthdata.errors import InputError
 from berthdata.parallel import map_jobs
 from berthdata.splits.mapped import mapped_subset
+from berthdata.splits.planning import Population
 from berthdata.splits.rebuilding import rebuild_splits
 from berthdata.store.atomic import WORK, Transaction, inside, transaction
 from berthdata.store.cache import Piece, cached_piece, prune
-from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault, file_record
+from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault
 from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
+from berthdata.store.known_inputs import input_records
 from berthdata.store.manifest import Manifest
 from berthdata.store.tables import read_parts, write_parquet
 from berthdata.task import Task
@@ -32,33 +36,46 @@ class Build:
         self.jobs = jobs
         self.code = [code_digest("berthdata"), code_digest(task.samples.__module__.partition(".")[0])]
         self.cache = change.root / WORK / "cache"
-        self.cache_keys: set[str] = set()
+        self.used: list[Piece] = []
         self._change = change
         self._parts: dict[str, list[Path]] = {}
 
     def pieces(
         self,
-        make: Callable[[_Job], tuple[pa.Table, dict[str, Any]]],
+        make: Callable[[_Job, Path], dict[str, Any]],
         work: Sequence[_Job],
         key: Callable[[_Job], Any],
         label: str,
     ) -> list[Piece]:
-        """Run `make` on each job that is not done yet. `key` gives, as JSON, all that its result depends on."""
+        """Run `make` on each job that is not done yet, with a folder to write to. It returns a report as JSON.
+
+        `key` gives, as JSON, all that a job's result depends on.
+        """
         keys = [digest([self.code, label, key(job)]) for job in work]
-        self.cache_keys.update(keys)
         distinct = dict(zip(keys, work, strict=True))
 
         def run(name: str) -> Piece:
             return cached_piece(self.cache, name, partial(make, distinct[name]))
 
         done = dict(zip(distinct, map_jobs(run, list(distinct), self.jobs, label), strict=True))
+        self.used += done.values()
         return [done[name] for name in keys]
 
     def add_table(self, name: str, table: pa.Table) -> None:
         write_parquet(table, self._next_part(name, table.num_rows))
 
     def add_piece(self, name: str, piece: Piece) -> None:
-        shutil.copyfile(piece.path, self._next_part(name, piece.rows))
+        """Add the piece's table of this name, if it wrote one."""
+        if (path := piece.table(name)).name in piece.files:
+            part = self._next_part(name, pq.read_metadata(path).num_rows)
+            self.add_file(part.relative_to(self._change.staging).as_posix(), piece, path.name)
+
+    def add_file(self, relative: str, piece: Piece, name: str) -> None:
+        try:
+            os.link(piece.folder / name, self._change.path(relative))  # so that the cache takes no room
+        except OSError:
+            shutil.copyfile(piece.folder / name, self._change.path(relative))
+        self.manifest.files[relative] = piece.files[name]
 
     def load_table(self, name: str) -> pa.Table:
         return read_parts(self._parts[name])
@@ -85,12 +102,11 @@ def build_data_set(
     `context` is JSON for whatever shapes the result besides the inputs' bytes and the settings.
     """
     refuse_foreign(root, MANIFEST, BUILT_FOLDERS)
-    paths = sorted(set(inputs))
-    records = dict(zip(paths, map_jobs(file_record, paths, jobs, "Fingerprinting"), strict=True))
     with transaction(root) as change:
         earlier = read_manifest(root) if (root / MANIFEST).exists() else Manifest(source=task.source)
         if earlier.source != task.source:
             raise InputError(f"{root} holds a data set of the source {earlier.source}. Give another --out.")
+        records = input_records(root, sorted(set(inputs)), jobs)
         build = Build(change, task, records, jobs)
         manifest = build.manifest
         manifest.settings = settings
@@ -102,11 +118,12 @@ def build_data_set(
         if manifest.build_key == earlier.build_key and _is_whole(root, earlier):
             return Store(root, earlier, ["The data set was already up to date."])
         write_tables(build)
-        remarks = rebuild_splits(change, task, task.samples(build.load_table), manifest, earlier)
+        population = Population.of(task, manifest, build.load_table)
+        remarks = rebuild_splits(change, task, population, manifest, earlier)
         commit_manifest(change, manifest, earlier.files)
-        prune(build.cache, build.cache_keys)
+        prune(build.cache, build.used)
     store = Store(root, manifest, remarks)
-    if manifest.default_split:
+    if manifest.default_split and manifest.splits[manifest.default_split].formats:
         mapped_subset(store, None, "train")  # so that even the first Dataset opens at once
     return store
 

@@ -18,7 +18,7 @@ from berthdata.errors import InputError, NotFoundError
 from berthdata.splits.files import subset_name
 from berthdata.splits.mapped import mapped_subset
 from berthdata.splits.storing import with_split
-from berthdata.store.folder import StrPath, info, locate
+from berthdata.store.folder import Store, StrPath, info, locate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,28 +29,30 @@ _PIPED_TYPES = (torch.float32, torch.int64, torch.bool)
 _PIPED_BYTES = 1 << 19
 
 
-class SplitDataset(Dataset[Sample]):
-    """A subclass loads a subset into arrays, and turns indices into a batch.
+class BatchDataset(Dataset[Sample]):
+    """A subclass keeps its samples in arrays, and turns indices into a batch.
 
-    No file stays open and no sample is a Python object, so workers share the memory under fork and the
-    Dataset pickles under spawn.
+    No sample is a Python object, so workers share the memory under fork and the Dataset pickles under spawn.
     """
 
     source: ClassVar[str]
     #: How to get the data, for the error when there is none.
     how_to_get: ClassVar[str]
 
-    def __init__(
-        self,
-        root: StrPath | None = None,
-        split: str = "train",
-        scheme: str | None = None,
-        transform: Callable[[Sample], Sample] | None = None,
-        download: bool = False,
-    ) -> None:
+    scheme: str | None
+    simulated: bool
+
+    def __init__(self, root: StrPath | None, split: str, transform: Callable[[Sample], Sample] | None) -> None:
         self.root = locate(self.source if root is None else root)
-        self.split = subset_name(split)
+        self.split = split
         self.transform = transform
+
+    @property
+    def ids(self) -> list[str]:
+        return self.ids_at(np.arange(len(self)))
+
+    def open(self, scheme: str | None, download: bool) -> Store:
+        """The data set. With `download`, it and the scheme's split are made if they are missing."""
         try:
             store = info(self.root)
         except NotFoundError:
@@ -60,24 +62,15 @@ class SplitDataset(Dataset[Sample]):
             store = info(self.root)
         if store.manifest.source != self.source:
             raise InputError(f"{self.root} holds {store.manifest.source} data. Give a {self.source} root.")
-        if download:
-            store = with_split(store, scheme)
-        self.scheme = store.find_split(scheme)[0]
         self.simulated = store.manifest.simulated
-        table = mapped_subset(store, self.scheme, self.split)
-        self._ids = np.array(table["id"].cast(pa.binary()).to_pylist(), bytes)
-        self.load(table)
-
-    @property
-    def ids(self) -> list[str]:
-        return list(map(bytes.decode, self._ids.tolist()))
+        return with_split(store, scheme) if download and scheme else store
 
     def prepare(self) -> None:
         """Download and build the data set in `self.root`."""
         raise self._not_found()
 
-    def load(self, table: pa.Table) -> None:
-        """Keep the arrays that `fetch` needs."""
+    def ids_at(self, indices: Array) -> list[str]:
+        """Raises `IndexError` for an index that is out of range."""
         raise NotImplementedError
 
     def fetch(self, indices: Array) -> dict[str, Array]:
@@ -91,7 +84,7 @@ class SplitDataset(Dataset[Sample]):
         """The samples at `indices`, stacked and untransformed."""
         positions = np.array(indices, np.int64)
         # Indexing the ids first also checks the bounds.
-        ids = list(map(bytes.decode, self._ids.take(positions).tolist()))
+        ids = self.ids_at(positions)
         return _as_tensors({"id": ids}, self.fetch(positions))
 
     @staticmethod
@@ -104,7 +97,7 @@ class SplitDataset(Dataset[Sample]):
         return stacked
 
     def __len__(self) -> int:
-        return len(self._ids)
+        raise NotImplementedError
 
     def __getitem__(self, index: int) -> Sample:
         return self.__getitems__([operator.index(index)])[0]
@@ -121,14 +114,43 @@ class SplitDataset(Dataset[Sample]):
         return NotFoundError(f"There is no {self.source} data set in {self.root}. {self.how_to_get}")
 
 
+class SplitDataset(BatchDataset):
+    """One subset of a stored split, with a sample for each row of its file."""
+
+    def __init__(
+        self,
+        root: StrPath | None = None,
+        split: str = "train",
+        scheme: str | None = None,
+        transform: Callable[[Sample], Sample] | None = None,
+        download: bool = False,
+    ) -> None:
+        super().__init__(root, subset_name(split), transform)
+        store = self.open(scheme, download)
+        self.scheme = store.find_split(scheme)[0]
+        table = mapped_subset(store, self.scheme, self.split)
+        self._ids = np.array(table["id"].cast(pa.binary()).to_pylist(), bytes)
+        self.load(table)
+
+    def load(self, table: pa.Table) -> None:
+        """Keep the arrays that `fetch` needs."""
+        raise NotImplementedError
+
+    def ids_at(self, indices: Array) -> list[str]:
+        return list(map(bytes.decode, self._ids.take(indices).tolist()))
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+
 class LazySamples(UserList[Sample]):
     """A list of samples that makes them only when something other than `collate` looks at it."""
 
-    dataset: SplitDataset
+    dataset: BatchDataset
     indices: Sequence[int]
 
     @classmethod
-    def of(cls, dataset: SplitDataset, indices: Sequence[int]) -> LazySamples:
+    def of(cls, dataset: BatchDataset, indices: Sequence[int]) -> LazySamples:
         samples = cls.__new__(cls)
         samples.dataset, samples.indices = dataset, indices
         return samples

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeAlias
 
@@ -26,7 +27,7 @@ class InputFile:
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
 
-    @property
+    @cached_property
     def location(self) -> PurePosixPath:
         """The full path, with a zip read as a folder and without a compression suffix."""
         whole = PurePosixPath(Path(os.path.normpath(self.path.absolute())).as_posix())
@@ -36,6 +37,15 @@ class InputFile:
     @property
     def suffix(self) -> str:
         return self.location.suffix.lower()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether other libraries can open it by its path."""
+        return not self.member and self.path.suffix.lower() not in _CODECS
+
+    @property
+    def size(self) -> int:
+        return list_members(self.path)[self.member].file_size if self.member else self.path.stat().st_size
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -48,6 +58,11 @@ class InputFile:
                 yield pa.CompressedInputStream(stream, codec) if codec else stream
             except OSError as error:
                 raise InputError(f"{self} cannot be read to its end ({error}). Copy it again.") from error
+
+    def blocks(self, size: int = 1 << 22) -> Iterator[bytes]:
+        with self.open() as stream:
+            while block := stream.read(size):
+                yield block
 
 
 def input_paths(inputs: Inputs, root: Path, how_to_get: str) -> list[Path]:
@@ -78,9 +93,8 @@ def find_files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[InputFi
 def read_through(path: Path, suffixes: tuple[str, ...]) -> None:
     """Raise an error if a file is damaged: zip, gzip and zstd check themselves when read to the end."""
     for file in find_files([path], suffixes):
-        with file.open() as stream:
-            while stream.read(1 << 20):
-                pass
+        for _ in file.blocks():
+            pass
 
 
 def _walk(top: Path) -> Iterator[Path]:

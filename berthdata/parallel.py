@@ -28,6 +28,8 @@ def map_jobs(
     """Results in the order of `items`. Threads suffice: Arrow and the compiled loops release the GIL."""
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}.")
+    if len(items) == 1:
+        return [function(items[0])]
     results = []
     with ThreadPoolExecutor(jobs or core_count()) as pool, progress_bar(label, len(items)) as bar:
         for result in pool.map(function, items):

@@ -7,8 +7,8 @@ from typing import Any
 from berthdata.errors import InputError
 
 
-def setting(default: float, description: str) -> Any:
-    return field(default=default, metadata={"help": description})
+def setting(default: float, description: str, positive: bool = False) -> Any:
+    return field(default=default, metadata={"help": description, "positive": positive})
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Settings:
             value = getattr(self, entry.name)
             if not isinstance(value, int | float) or not 0 <= value < math.inf:
                 raise InputError(f"{entry.name} must be a finite number, 0 or more, not {value!r}.")
+            if type(entry.default) is int and value != int(value):
+                raise InputError(f"{entry.name} must be a whole number, not {value!r}.")
+            if value == 0 and entry.metadata["positive"]:
+                raise InputError(f"{entry.name} must be more than 0.")
             # 20 and 20.0 must give one manifest, and one compiled loop.
-            if isinstance(entry.default, float):
-                object.__setattr__(self, entry.name, float(value))
+            kind: Any = type(entry.default)
+            object.__setattr__(self, entry.name, kind(value))

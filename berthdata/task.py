@@ -71,6 +71,10 @@ class Task:
     source: str
     #: Makes one row per sample, in a fixed order, given a function that loads a table by name.
     samples: Callable[[Callable[[str], pa.Table]], pa.Table]
+    #: For a source whose recordings may be unlabelled: the table without which there are no samples, and the
+    #: table that lists every recording. Splits place the groups of both.
+    labelled_table: str | None = None
+    recordings_table: str | None = None
     #: Columns of `samples` that only schemes use, and split files leave out.
     private: tuple[str, ...] = ()
     targets: tuple[Target, ...]

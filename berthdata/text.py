@@ -50,6 +50,17 @@ def byte_size(size: float) -> str:
     return f"{size:.1f} TB"
 
 
+def clock_text(seconds: float) -> str:
+    """As m:ss or h:mm:ss."""
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes}:{second:02d}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02d}:{second:02d}"
+
+
+def id_prefix(name: str) -> str:
+    """Ids start with a letter, so that a spreadsheet leaves them alone."""
+    return name if name[:1].isalpha() else f"r{name}"
+
+
 def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
     """Rows as a plain table."""
     cells = [[str(cell) for cell in row] for row in rows]

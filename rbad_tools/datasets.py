@@ -94,19 +94,10 @@ class RBADClusters(SplitDataset):
 
     def plot(self, sample: Sample) -> Figure:
         """The cluster from the side and from above, coloured by SNR."""
-        from matplotlib import pyplot
+        from rbad_tools.plots import plot_views
 
-        x, y, z, _, snr = sample["points"][sample["mask"]].numpy().T
-        figure, (side, top) = pyplot.subplots(1, 2, figsize=(9, 4), layout="constrained")
-        side.scatter(y, x, c=snr, s=14)
-        side.set(title="Side view", xlabel="Y, along the boresight (m)", ylabel="X, up (m)")
-        dots = top.scatter(z, y, c=snr, s=14)
-        top.set(title="Top view", xlabel="Z, across the ship (m)", ylabel="Y, along the boresight (m)")
-        for axes in (side, top):
-            axes.set_aspect("equal", "datalim")
-        figure.colorbar(dots, label="SNR (dB)")
-        figure.suptitle(f"{sample['id']}: {'dock' if sample['label'] else 'no dock'}{' (simulated)' * self.simulated}")
-        return figure
+        title = f"{sample['id']}: {'dock' if sample['label'] else 'no dock'}{' (simulated)' * self.simulated}"
+        return plot_views(sample["points"][sample["mask"]].numpy(), title)
 
 
 @compiled

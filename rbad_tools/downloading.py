@@ -67,11 +67,7 @@ def download(
                 begin(raw, files, None)
             _unpack(raw, members)
             raw.remarks.append(f"Licence: {published.LICENCE}\nPlease cite: {published.CITATION}")
-            raw.remarks.append(
-                f"Next: berthdata build rbad --out {shell_word(root)}"
-                if "labelled" in selection.parts
-                else f"For the dock task, next: berthdata download rbad --part labelled --out {shell_word(root)}"
-            )
+            raw.remarks.append(f"Next: berthdata build rbad --out {shell_word(root)}")
         return Download(folder=raw.path, files=files, dry_run=dry_run, transferred=raw.transferred, remarks=raw.remarks)
 
 

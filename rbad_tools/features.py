@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from berthdata.arrays import Array, as_matrix, as_numpy, compiled, group_codes, ragged_arrays, run_starts
 from berthdata.parallel import map_jobs
-from rbad_tools.published import FRAMES_PER_SECOND
+from rbad_tools.published import FRAMES_PER_SECOND, POINT_FIELDS
 
 _STATISTICS = ("mean", "std", "max", "range", "entropy")
 _SNR = (*(f"snr_{name}" for name in _STATISTICS), "norm_snr_mean", "norm_snr_std", "doppler_snr_corr")
@@ -22,10 +22,23 @@ _BINS = 10
 _LEAST_VARIANCE, _LEAST_VOLUME, _LEAST_RANGE = 1e-6, 1e-6, 1e-3
 
 
-def cluster_features(clusters: pa.Table) -> pa.Table:
+def with_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
+    features = cluster_features(clusters, frames_per_second).drop_columns("num_points")
+    return pa.table(clusters.columns + features.columns, names=clusters.column_names + features.column_names)
+
+
+def as_samples(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
+    """Clusters as models take them: with features, and with points in float32, which halves what a Dataset loads."""
+    points = clusters["points"].cast(pa.list_(pa.list_(pa.float32(), len(POINT_FIELDS))))
+    return with_features(clusters, frames_per_second).set_column(
+        clusters.column_names.index("points"), "points", points
+    )
+
+
+def cluster_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
     """`FEATURES` for rows with `recording, frame, track, x, y, z, points`, in the same order."""
     pieces = clusters["points"].chunks or [clusters["points"]]
-    own = np.concatenate(map_jobs(_own_features, pieces) if len(pieces) > 1 else [_own_features(pieces[0])])
+    own = np.concatenate(map_jobs(_own_features, pieces))
     frames = as_numpy(clusters["frame"])
     previous = _previous_rows(group_codes(clusters["recording"])[1], as_numpy(clusters["track"]), frames)
     # A track's first cluster is its own predecessor, and a missing SNR is NaN: both give no change.
@@ -33,7 +46,7 @@ def cluster_features(clusters: pa.Table) -> pa.Table:
     centroids = as_matrix(clusters, ["x", "y", "z"], np.float64)
     shift = centroids - centroids[previous]
     displacement = np.linalg.norm(shift, axis=1)
-    speed = displacement * FRAMES_PER_SECOND / np.maximum(frames - frames[previous], 1)
+    speed = displacement * frames_per_second / np.maximum(frames - frames[previous], 1)
     direction = np.degrees(np.arctan2(shift[:, 2], shift[:, 1]))
     columns = np.vstack([own.T, change.T, shift.T, displacement, speed, direction])
     columns = np.ascontiguousarray(np.where(np.isnan(columns), 0, columns))

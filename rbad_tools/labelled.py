@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from berthdata.arrays import Array, as_matrix, as_numpy, ragged_column, run_starts
+from berthdata.arrays import Array, as_matrix, as_numpy, offsets_of, ragged_column, run_starts
 from berthdata.inputs import InputFile
 from berthdata.store.folder import StrPath
 from berthdata.store.manifest import Step
 from berthdata.tabular import ROW, Column, TableReader
-from berthdata.text import count, numbered, some
-from rbad_tools.naming import Recording, recording_at
+from berthdata.text import count, some
+from rbad_tools.naming import Recording, cluster_ids, recording_at
 from rbad_tools.point_lists import parse_point_lists
+from rbad_tools.published import LARGEST_VALUE
 
 COLUMNS = (
     Column("frame", "integer", ("Frame_ID", "frame")),
@@ -24,8 +25,6 @@ COLUMNS = (
     Column("points", "text", ("Points",)),
     Column("label", "integer", ("Dock_Label", "Label")),
 )
-# No radar measures this much in metres, m/s or dB; such values come from misread packets.
-_LARGEST_VALUE = 1e6
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
     reader = TableReader(file, COLUMNS)
     rows = reader.read()
     points, counts, well_formed = parse_point_lists(rows["points"])
-    offsets = np.concatenate([[0], counts.cumsum()])
+    offsets = offsets_of(counts)
     frame, track, label = (as_numpy(rows[name]) for name in ("frame", "track", "label"))
     centroids = as_matrix(rows, "xyz", np.float64)
     no_centroid = np.isnan(centroids).any(axis=1) & (counts > 0)
@@ -82,7 +81,7 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
     clusters = ragged_column(points, offsets)
     table = pa.table(
         {
-            "id": pa.array(_cluster_ids(recording.name, frame, track), pa.string()),
+            "id": pa.array(cluster_ids(recording.name, frame.tolist(), track.tolist()), pa.string()),
             "recording": pa.repeat(recording.name, len(order)),
             "port": pa.repeat(recording.port, len(order)),
             "frame": frame,
@@ -104,9 +103,9 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
 
 
 def _impossible(points: Array, offsets: Array, centroids: Array) -> Array:
-    bad: Array = ~(np.abs(centroids).max(axis=1) < _LARGEST_VALUE)
-    if len(points) and not -_LARGEST_VALUE < points.min() <= points.max() < _LARGEST_VALUE:
-        plausible = np.abs(points) < _LARGEST_VALUE
+    bad: Array = ~(np.abs(centroids).max(axis=1) < LARGEST_VALUE)
+    if len(points) and not -LARGEST_VALUE < points.min() <= points.max() < LARGEST_VALUE:
+        plausible = np.abs(points) < LARGEST_VALUE
         plausible[:, -1] |= np.isnan(points[:, -1])  # some radars send no SNR
         bad[np.searchsorted(offsets[1:], np.flatnonzero(~plausible.all(axis=1)), side="right")] = True
     return bad
@@ -119,8 +118,3 @@ def _find_duplicates(keys: list[Array], label: Array) -> tuple[Array, Array]:
     cluster[order] = run_starts(*(key[order] for key in keys)).cumsum()
     copies, docks = np.bincount(cluster)[cluster], np.bincount(cluster, label)[cluster]
     return copies > 1, (docks > 0) & (docks < copies)
-
-
-def _cluster_ids(recording: str, frames: Array, tracks: Array) -> list[str]:
-    prefix = recording if recording[:1].isalpha() else f"r{recording}"
-    return numbered(f"{prefix}_f{f}_t{t}" for f, t in zip(frames.tolist(), tracks.tolist(), strict=True))

@@ -3,7 +3,8 @@
 RECORD = "16936465"
 LABELLED_FOLDER = "Labelled Buffers Data"
 LABELLED_ARCHIVE = f"{LABELLED_FOLDER}.zip"
-RAW_ARCHIVE = "Raw Aggregated Frames Data.zip"
+RAW_FOLDER = "Raw Aggregated Frames Data"
+RAW_ARCHIVE = f"{RAW_FOLDER}.zip"
 CHECKSUMS = {LABELLED_ARCHIVE: "894a55b05552c57b85e60535fe433e85", RAW_ARCHIVE: "ebf21c27637602463a84e701065aa330"}
 
 LICENCE = "CC BY 4.0, https://creativecommons.org/licenses/by/4.0/"
@@ -16,6 +17,8 @@ SIMULATED_MARKER = "SIMULATED.txt"
 
 FRAMES_PER_SECOND = 20
 POINT_FIELDS = ("x", "y", "z", "velocity", "snr")
+#: No radar measures this much in metres, m/s or dB; such values come from misread packets.
+LARGEST_VALUE = 1e6
 STAGES = ("arrival", "departure", "port idle", "cruising ramp opening", "cruising ramp closing")
 
 #: Labelled arrivals at each port.

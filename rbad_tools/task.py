@@ -8,24 +8,22 @@ import pyarrow as pa
 from berthdata.splits.schemes import Fixed, LeaveOneOut, Scheme, Shuffled
 from berthdata.task import Target, Task
 from rbad_tools.metrics import METRICS
-from rbad_tools.published import ARRIVALS, HELD_OUT, POINT_FIELDS, PORT_ALIASES
+from rbad_tools.published import ARRIVALS, HELD_OUT, PORT_ALIASES
 
 
 def _samples(load_table: Callable[[str], pa.Table]) -> pa.Table:
-    from rbad_tools.features import cluster_features
+    from rbad_tools.features import as_samples
 
     labelled = load_table("labelled")
-    features = cluster_features(labelled).drop_columns("num_points")
-    columns = dict(zip(labelled.column_names + features.column_names, labelled.columns + features.columns, strict=True))
-    # Models compute in float32, and it halves what a Dataset has to load.
-    columns["points"] = labelled["points"].cast(pa.list_(pa.list_(pa.float32(), len(POINT_FIELDS))))
-    return pa.table(columns)
+    # Links come and go with the raw recordings, and must not change a split.
+    links = [name for name in ("raw_recording", "time", "video_frame") if name in labelled.column_names]
+    return as_samples(labelled.drop_columns(links))
 
 
 def _build_demo(raw: Path, out: Path) -> None:
     from rbad_tools import build, simulate
 
-    build(simulate(raw, arrivals=2).archive, out)
+    build(simulate(raw, arrivals=2, calls=0).archive, out)
 
 
 _PUBLISHED: dict[str, Scheme] = {
@@ -36,6 +34,8 @@ _PUBLISHED: dict[str, Scheme] = {
 TASK = Task(
     source="rbad",
     samples=_samples,
+    labelled_table="labelled",
+    recordings_table="recordings",
     targets=(Target("label", 0, 1, whole=True), Target("score", 0, 1, required=False)),
     unit="recording",
     report_by=("port", "recording"),

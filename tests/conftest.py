@@ -52,7 +52,20 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def rbad_files(tmp_path_factory):
-    return rbad_tools.simulate(tmp_path_factory.mktemp("rbad-files"), seed=1, arrivals=2, seconds=30)
+    return rbad_tools.simulate(tmp_path_factory.mktemp("rbad-files"), seed=1, arrivals=2, seconds=30, calls=0)
+
+
+@pytest.fixture(scope="session")
+def raw_files(tmp_path_factory):
+    """Labelled, raw and logged recordings."""
+    return rbad_tools.simulate(tmp_path_factory.mktemp("raw-files"), seed=2, arrivals=1, seconds=30)
+
+
+@pytest.fixture(scope="session")
+def curated(tmp_path_factory, raw_files):
+    """A data set of all of `raw_files`, which tests must not change."""
+    out = tmp_path_factory.mktemp("curated")
+    return rbad_tools.build(raw_files.root, out, stages=raw_files.logged / "stages.csv").root
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from berthdata.errors import InputError
+from berthdata.errors import InputError, NotFoundError
 from berthdata.splits.hdf5 import read_hdf5, write_hdf5
 from berthdata.store.atomic import inside
 from berthdata.store.folder import MANIFEST, Store, StrPath, info
@@ -24,6 +24,8 @@ def subset_name(subset: str) -> str:
 
 def subset_path(store: Store, scheme: str | None, subset: str) -> Path:
     name, record = store.find_split(scheme)
+    if not record.formats:
+        raise NotFoundError(f"The split {name} of {store.root} has no samples. {record.no_samples}")
     paths = [inside(store.root, split_file(name, subset_name(subset), f), MANIFEST) for f in record.formats]
     return next(filter(Path.exists, paths), paths[0])
 

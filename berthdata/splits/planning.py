@@ -1,9 +1,9 @@
 """Deciding what a split holds, apart from writing it."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,8 @@ from berthdata.arrays import Array, as_numpy, group_codes
 from berthdata.errors import InputError, SplitError
 from berthdata.splits.hdf5 import plain_arrays
 from berthdata.splits.schemes import UNPLACED, Groups, Request, Scheme
-from berthdata.store.manifest import SUBSETS, SplitRecord
+from berthdata.store.fingerprints import digest
+from berthdata.store.manifest import SUBSETS, Manifest, SplitRecord
 from berthdata.task import Task
 from berthdata.text import count, match_key, some
 
@@ -25,6 +26,29 @@ class Plan:
     subsets: Array
     #: Whether the scheme had a place for every group.
     complete: bool
+
+    def store_as(self, formats: list[str]) -> None:
+        self.record.formats = [] if self.record.no_samples else formats or ["parquet"]
+
+
+@dataclass(frozen=True)
+class Population:
+    """What a split divides: the samples, and the recordings of a source that may have unlabelled ones."""
+
+    samples: pa.Table | None
+    recordings: pa.Table | None
+
+    @classmethod
+    def of(cls, task: Task, manifest: Manifest, load_table: Callable[[str], pa.Table]) -> Self:
+        has_samples = task.labelled_table is None or task.labelled_table in manifest.tables
+        return cls(
+            task.samples(load_table) if has_samples else None,
+            load_table(task.recordings_table) if task.recordings_table else None,
+        )
+
+    def groups(self, column: str) -> Groups:
+        """All groups, with or without samples."""
+        return find_groups(self.samples if self.recordings is None else self.recordings, column)
 
 
 def scheme_of(task: Task, name: str) -> Scheme:
@@ -74,17 +98,74 @@ def stored_request(record: SplitRecord) -> Request:
     return Request(record.seed, tuple(record.val), tuple(record.test))
 
 
-def plan_split(task: Task, scheme_name: str, groups: Groups, request: Request, earlier: Mapping[str, Any]) -> Plan:
-    scheme, samples = task.schemes[scheme_name], groups.samples
-    group_subsets, placement = scheme.place(groups, request, earlier)
-    subsets = group_subsets[groups.codes]
-    if empty := [subset for code, subset in enumerate(SUBSETS) if code not in group_subsets]:
+def plan_split(
+    task: Task, scheme_name: str, population: Population, request: Request, earlier: Mapping[str, Any]
+) -> Plan:
+    """Samples decide the placement, and groups without any follow. With too few samples, only groups are placed."""
+    scheme = task.schemes[scheme_name]
+    try:
+        if population.samples is None:
+            raise SplitError("The data set has no labels; build it with labelled recordings too.")
+        plan = _plan_samples(task, scheme_name, find_groups(population.samples, scheme.group), request, earlier)
+    except SplitError as error:
+        if population.recordings is None:
+            raise
+        return _plan_groups(task, scheme_name, population.groups(scheme.group), request, earlier, str(error))
+    if population.recordings is not None:
+        groups = population.groups(scheme.group)
+        subsets, plan.record.placement = scheme.place(groups, request, plan.record.placement)
+        labelled = set(group_codes(population.samples[scheme.group])[0])
+        plan.record.unplaced = [name for name in _unplaced(groups, subsets) if name not in labelled]
+    return plan
+
+
+def _place(
+    task: Task, scheme_name: str, groups: Groups, request: Request, earlier: Mapping[str, Any]
+) -> tuple[Array, dict[str, Any]]:
+    scheme = task.schemes[scheme_name]
+    subsets, placement = scheme.place(groups, request, earlier)
+    if empty := [subset for code, subset in enumerate(SUBSETS) if code not in subsets]:
         raise SplitError(
             f"The scheme {scheme_name} leaves {' and '.join(empty)} empty when the {scheme.group} values are "
             f"{some(groups.names, shown=15)}. Use other groups or another scheme."
         )
+    return subsets, placement
+
+
+def _unplaced(groups: Groups, subsets: Array) -> list[str]:
+    return [groups.names[index] for index in np.flatnonzero(subsets == UNPLACED)]
+
+
+def _plan_groups(
+    task: Task, scheme_name: str, groups: Groups, request: Request, earlier: Mapping[str, Any], why: str
+) -> Plan:
+    subsets, placement = _place(task, scheme_name, groups, request, earlier)
+    members = {name: np.array(groups.names)[subsets == code].tolist() for code, name in enumerate(SUBSETS)}
+    record = SplitRecord(
+        scheme=scheme_name,
+        group=task.schemes[scheme_name].group,
+        seed=request.seed,
+        val=list(request.val),
+        test=list(request.test),
+        formats=[],
+        rows=dict.fromkeys(SUBSETS, 0),
+        groups={subset: len(names) for subset, names in members.items()},
+        left_out={},
+        leak=None,
+        fingerprints={subset: digest(names) for subset, names in members.items()},
+        placement=placement,
+        no_samples=why,
+        unplaced=_unplaced(groups, subsets),
+    )
+    return Plan(record, np.empty(0, int), complete=not record.unplaced)
+
+
+def _plan_samples(task: Task, scheme_name: str, groups: Groups, request: Request, earlier: Mapping[str, Any]) -> Plan:
+    scheme, samples = task.schemes[scheme_name], groups.samples
+    group_subsets, placement = _place(task, scheme_name, groups, request, earlier)
+    subsets = group_subsets[groups.codes]
     left_out, leak = {}, scheme.leak
-    if unknown := [groups.names[index] for index in np.flatnonzero(group_subsets == UNPLACED)]:
+    if unknown := _unplaced(groups, group_subsets):
         reason = f"the scheme does not know the {scheme.group} {some(unknown, shown=20)}"
         left_out[reason] = int((subsets == UNPLACED).sum())
 
@@ -129,8 +210,8 @@ def copies_of_later_subsets(samples: pa.Table, identity: Sequence[str], subsets:
 
 def content_digest(table: pa.Table) -> str:
     """Of a table's values, whichever format they were stored in."""
-    digest = hashlib.sha256()
+    hashed = hashlib.sha256()
     for name in table.column_names:
         for array in plain_arrays(name, table[name]).values():
-            digest.update("\n".join(array).encode() if array.dtype == object else array.tobytes())
-    return digest.hexdigest()
+            hashed.update("\n".join(array).encode() if array.dtype == object else array.tobytes())
+    return hashed.hexdigest()

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from berthdata.errors import InputError, SplitError
 from berthdata.splits.files import read_subset_file, subset_path
-from berthdata.splits.planning import Plan, content_digest, find_groups, plan_split, stored_request
+from berthdata.splits.planning import Plan, Population, content_digest, plan_split, stored_request
 from berthdata.splits.schemes import Request
 from berthdata.splits.storing import write_splits
 from berthdata.store.atomic import Transaction, inside
@@ -20,7 +20,7 @@ from berthdata.task import Task
 
 
 def rebuild_splits(
-    change: Transaction, task: Task, samples: pa.Table, manifest: Manifest, earlier: Manifest
+    change: Transaction, task: Task, population: Population, manifest: Manifest, earlier: Manifest
 ) -> list[str]:
     """Stage the earlier splits and the default one from new samples. Returns what the user should know."""
     plans, remarks = {}, []
@@ -29,13 +29,16 @@ def rebuild_splits(
             manifest.splits[name] = record
             manifest.files |= {file: earlier.files[file] for file in record.files(name)}
             continue
-        plan = _replan(task, samples, record)
+        plan = _replan(task, population, record)
         if plan:
             plans[name] = plan
             if plan.record.fingerprint == record.fingerprint:
                 continue
+        if record.no_samples:
+            continue
         try:
-            grew = plan and _only_grew(Store(change.root, earlier), name, task, samples, plan)
+            store = Store(change.root, earlier)
+            grew = plan and plan.record.formats and _only_grew(store, name, task, population.samples, plan)
             kept_as = None if grew else _freeze(change, name, manifest, earlier)
         except (InputError, FileNotFoundError):
             remarks.append(f"The split {name} has changed, and its earlier files were too damaged to keep.")
@@ -46,17 +49,16 @@ def rebuild_splits(
             else f"The split {name} gained samples, and every group kept its subset. Earlier scores on it "
             "do not compare with new ones."
         )
-    _choose_default(task, samples, plans, manifest, earlier.default_split)
-    write_splits(change, task, samples, manifest, plans.items())
+    _choose_default(task, population, plans, manifest, earlier.default_split)
+    write_splits(change, task, population.samples, manifest, plans.items())
     return remarks
 
 
-def _replan(task: Task, samples: pa.Table, record: SplitRecord) -> Plan | None:
+def _replan(task: Task, population: Population, record: SplitRecord) -> Plan | None:
     """The stored split on new samples; none if too many of its groups are gone."""
     with suppress(SplitError):
-        groups = find_groups(samples, record.group)
-        plan = plan_split(task, record.scheme, groups, stored_request(record), record.placement)
-        plan.record.formats = record.formats
+        plan = plan_split(task, record.scheme, population, stored_request(record), record.placement)
+        plan.store_as(record.formats)
         return plan
     return None
 
@@ -84,18 +86,26 @@ def _freeze(change: Transaction, name: str, manifest: Manifest, earlier: Manifes
 
 
 def _choose_default(
-    task: Task, samples: pa.Table, plans: dict[str, Plan], manifest: Manifest, earlier_default: str | None
+    task: Task, population: Population, plans: dict[str, Plan], manifest: Manifest, earlier_default: str | None
 ) -> None:
-    """Keep the default while it places every group; else take, and plan, the first scheme that does."""
+    """Keep the default while it places every group; else take, and plan, the first scheme that does.
+
+    One with samples goes before one that only places groups.
+    """
+    candidates = {}
     for name in [earlier_default, *task.default_schemes]:
         plan = plans.get(name or "")
         if plan is None and name in task.default_schemes:
             try:
-                plan = plan_split(task, name, find_groups(samples, task.schemes[name].group), Request(), {})
-                plan.record.formats = ["parquet"]
+                plan = plan_split(task, name, population, Request(), {})
+                plan.store_as([])
             except SplitError as error:
                 manifest.no_split = str(error)
         if name and plan and plan.complete:
-            plans[name] = plan
-            manifest.default_split, manifest.no_split = name, None
-            return
+            candidates[name] = plan
+            if plan.record.formats:
+                break
+    if candidates:
+        chosen = min(candidates, key=lambda name: not candidates[name].record.formats)
+        plans[chosen] = candidates[chosen]
+        manifest.default_split, manifest.no_split = chosen, None

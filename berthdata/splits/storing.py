@@ -11,7 +11,7 @@ from berthdata.errors import InputError, NotFoundError, SplitError
 from berthdata.parallel import map_jobs
 from berthdata.splits.files import WRITERS
 from berthdata.splits.mapped import mapped_subset
-from berthdata.splits.planning import Plan, find_groups, plan_split, resolve_request, scheme_of, stored_request
+from berthdata.splits.planning import Plan, Population, plan_split, resolve_request, scheme_of, stored_request
 from berthdata.splits.schemes import LeaveOneOut
 from berthdata.store.atomic import Transaction, transaction
 from berthdata.store.folder import Store, StrPath, commit_manifest, info
@@ -57,7 +57,8 @@ def split(
         manifest = info(folder).manifest
         earlier_files = list(manifest.files)
         task = task_of(manifest.source)
-        groups = find_groups(task.samples(partial(load_table, folder)), scheme_of(task, scheme).group)
+        population = Population.of(task, manifest, partial(load_table, folder))
+        groups = population.groups(scheme_of(task, scheme).group)
         request = resolve_request(task, scheme, groups, seed, val, test)
         spelling = {stored.casefold(): stored for stored in manifest.splits}
         plans = {}
@@ -66,8 +67,8 @@ def split(
             stored = manifest.splits.get(fold)
             same_request = stored and (stored.scheme, stored_request(stored)) == (scheme, fold_request)
             placement = stored.placement if stored and same_request and not overwrite else {}
-            plan = plans[fold] = plan_split(task, scheme, groups, fold_request, placement)
-            plan.record.formats = [format]
+            plan = plans[fold] = plan_split(task, scheme, population, fold_request, placement)
+            plan.store_as([format])
             if stored and stored.fingerprint == plan.record.fingerprint and not stored.frozen and not overwrite:
                 plan.record.formats += [other for other in stored.formats if other != format]
             elif stored and not overwrite:
@@ -77,18 +78,22 @@ def split(
                 )
             for file in stored.files(fold) if stored else ():
                 manifest.files.pop(file, None)
-        write_splits(change, task, groups.samples, manifest, plans.items())
+        write_splits(change, task, population.samples, manifest, plans.items())
         commit_manifest(change, manifest, earlier_files)
     store = Store(folder, manifest)
-    if len(plans) == 1:
+    if len(plans) == 1 and plan.record.formats:
         mapped_subset(store, name, "train")  # so that even the first Dataset opens at once
     return WrittenSplits(store, list(plans))
 
 
 def write_splits(
-    change: Transaction, task: Task, samples: pa.Table, manifest: Manifest, plans: Iterable[tuple[str, Plan]]
+    change: Transaction, task: Task, samples: pa.Table | None, manifest: Manifest, plans: Iterable[tuple[str, Plan]]
 ) -> None:
     """Stage the plans' files, and enter them in the manifest."""
+    planned = dict(plans)
+    manifest.splits |= {name: plan.record for name, plan in planned.items()}
+    if samples is None:
+        return
     public = samples.drop_columns(list(task.private))
 
     def write(job: tuple[str, Plan, int]) -> None:
@@ -97,9 +102,8 @@ def write_splits(
         for format in plan.record.formats:
             WRITERS[format](table, change.path(split_file(name, SUBSETS[code], format)))
 
-    jobs = [(name, plan, code) for name, plan in plans for code in range(len(SUBSETS))]
+    jobs = [(name, plan, code) for name, plan in planned.items() if plan.record.formats for code in range(len(SUBSETS))]
     map_jobs(write, jobs, label="Writing splits")
-    manifest.splits |= {name: plan.record for name, plan, _ in jobs}
 
 
 def with_split(store: Store, name: str | None) -> Store:

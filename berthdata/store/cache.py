@@ -1,40 +1,55 @@
 """Finished pieces of a build, kept so that a rerun does only the unfinished work."""
 
 import json
+import secrets
+import shutil
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from berthdata.store.atomic import atomic_file, write_json
-from berthdata.store.fingerprints import file_fault, file_record
-from berthdata.store.tables import write_parquet
+from berthdata.store.atomic import write_json
+from berthdata.store.fingerprints import FileRecord, file_fault, file_record
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A table on disk, and whatever JSON its maker reported with it."""
+    """The files that one job wrote, and whatever JSON it reported with them."""
 
-    path: Path
-    rows: int
+    folder: Path
+    files: dict[str, FileRecord]
     report: dict[str, Any]
 
-
-def cached_piece(folder: Path, key: str, make: Callable[[], tuple[pa.Table, dict[str, Any]]]) -> Piece:
-    path, receipt_path = folder / f"{key}.parquet", folder / f"{key}.json"
-    receipt = json.loads(receipt_path.read_bytes()) if receipt_path.exists() else None
-    if receipt is None or file_fault(path, receipt["file"]):
-        table, report = make()
-        with atomic_file(path) as temporary:
-            write_parquet(table, temporary)
-        receipt = {"file": file_record(path), "rows": table.num_rows, "report": report}
-        write_json(receipt_path, receipt)
-    return Piece(path, receipt["rows"], receipt["report"])
+    def table(self, name: str) -> Path:
+        return self.folder / f"{name}.parquet"
 
 
-def prune(folder: Path, keys: Collection[str]) -> None:
-    for path in folder.glob("*"):
-        if path.stem not in keys:
-            path.unlink()
+def cached_piece(cache: Path, key: str, make: Callable[[Path], dict[str, Any]]) -> Piece:
+    """`make` writes its files into the folder that it is given, and returns its report."""
+    receipt_path = cache / f"{key}.json"
+    try:
+        receipt = json.loads(receipt_path.read_bytes())
+        folder = cache / receipt["folder"]
+        if not any(file_fault(folder / name, record) for name, record in receipt["files"].items()):
+            return Piece(folder, receipt["files"], receipt["report"])
+    except (FileNotFoundError, ValueError, KeyError):
+        pass
+    # A folder for each attempt, since a worker that was given up for dead may still be writing.
+    folder = cache / f"{key}.{secrets.token_hex(4)}"
+    folder.mkdir(parents=True)
+    try:
+        report = make(folder)
+        files = {path.name: file_record(path) for path in sorted(folder.iterdir())}
+        write_json(receipt_path, {"folder": folder.name, "files": files, "report": report})
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    # As a rerun would read it, with lists for tuples.
+    return Piece(folder, files, json.loads(json.dumps(report)))
+
+
+def prune(cache: Path, keep: Collection[Piece]) -> None:
+    names = {name for piece in keep for name in (piece.folder.name, f"{piece.folder.stem}.json")}
+    for path in cache.glob("*"):
+        if path.name not in names:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -12,13 +12,14 @@ from berthdata.store.atomic import Transaction, recover, write_json
 from berthdata.store.fingerprints import file_record
 from berthdata.store.manifest import SUBSETS, Manifest, SplitRecord, read_versioned
 from berthdata.task import source_names
-from berthdata.text import aligned, some
+from berthdata.text import aligned, count, some
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 MANIFEST = "manifest.json"
-BUILT_FOLDERS = ("tables", "splits")
+BUILT_FOLDERS = ("tables", "splits", "media")
 _NOTES_SHOWN = 12
+_EXCLUDED_SHOWN = 20
 
 
 def home() -> Path:
@@ -81,9 +82,17 @@ class Store:
         for name in names:
             record = self.manifest.splits[name]
             sizes = [f"{record.rows[subset]:,} in {record.groups[subset]:,}" for subset in SUBSETS]
+            if not record.formats:
+                sizes = [count(record.groups[subset], record.group) for subset in SUBSETS]
+                caveats.append(
+                    f"{name} only places each {record.group}, and has no samples to score. {record.no_samples}"
+                )
             title = f"{name} (default)" if name == self.manifest.default_split else name
             rows.append([title, *sizes, record.group, ", ".join(record.formats)])
             caveats += [f"{name} leaves out {size:,} samples: {why}." for why, size in record.left_out.items()]
+            caveats += [f"{name} has no place for the unlabelled {record.group} {some(record.unplaced)}."] * bool(
+                record.unplaced
+            )
             caveats += [f"{name} leaks: {record.leak}."] if record.leak else []
         return "\n".join(["Splits (samples in groups)", aligned(rows, "  "), *caveats])
 
@@ -102,11 +111,15 @@ class Store:
             "Tables: " + ", ".join(f"{rows:,} {name}" for name, rows in manifest.tables.items()),
             "Rows",
             aligned(steps, "  "),
+            *(f"{title}\n{aligned(rows, '  ')}" for title, rows in manifest.summaries.items()),
             self.describe_splits(manifest.splits) if manifest.splits else "",
             f"No default split. {manifest.no_split}" if manifest.no_split else "",
             *(f"Note: {note}" for note in manifest.notes[:_NOTES_SHOWN]),
             f"There are more notes in {MANIFEST}." if len(manifest.notes) > _NOTES_SHOWN else "",
             *self.remarks,
+            *(f"Excluded: {name}: {why}" for name, why in list(manifest.excluded.items())[:_EXCLUDED_SHOWN]),
+            f"Also excluded: {', '.join(list(manifest.excluded)[_EXCLUDED_SHOWN:])}."
+            * (len(manifest.excluded) > _EXCLUDED_SHOWN),
         ]
         return "\n".join(filter(None, lines))
 
@@ -130,7 +143,9 @@ def info(root: StrPath) -> Store:
 
 def commit_manifest(change: Transaction, manifest: Manifest, earlier_files: Iterable[str]) -> None:
     """Add the staged files to the manifest, and put them and it in place of the earlier ones."""
-    manifest.files |= {name: file_record(change.staging / name) for name in change.staged()}
+    manifest.files |= {
+        name: file_record(change.staging / name) for name in change.staged() if name not in manifest.files
+    }
     manifest.files = dict(sorted(manifest.files.items()))
     write_json(change.path(MANIFEST), manifest.to_dict())
     change.commit(remove=set(earlier_files) - set(manifest.files))

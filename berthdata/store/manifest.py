@@ -52,7 +52,7 @@ class SplitRecord:
     seed: int
     val: list[str]
     test: list[str]
-    #: The one asked for last comes first, and is the one read.
+    #: The one asked for last comes first, and is the one read. None in a split that only places groups.
     formats: list[str]
     rows: dict[str, int]
     groups: dict[str, int]
@@ -66,6 +66,10 @@ class SplitRecord:
     placement: dict[str, Any]
     #: True for an earlier version of a split, which rebuilds leave as it is.
     frozen: bool = False
+    #: Why the split only places groups, if it does.
+    no_samples: str | None = None
+    #: Groups with no samples that the scheme does not know.
+    unplaced: list[str] = field(default_factory=list)
 
     @property
     def fingerprint(self) -> str:
@@ -92,7 +96,11 @@ class Manifest:
     steps: list[Step] = field(default_factory=list)
     #: Facts particular to the source.
     details: dict[str, Any] = field(default_factory=dict)
+    #: Small tables that `info` prints, by title. The first row of each is its header.
+    summaries: dict[str, list[list[str]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    #: Inputs that could not be used, each with its reason.
+    excluded: dict[str, str] = field(default_factory=dict)
     #: Rows in each table.
     tables: dict[str, int] = field(default_factory=dict)
     default_split: str | None = None

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from berthdata.errors import InputError, NotFoundError
 from berthdata.store.atomic import inside
-from berthdata.store.folder import MANIFEST, StrPath, info
+from berthdata.store.folder import MANIFEST, Store, StrPath, info
 
 # By bytes and not by rows, since one row may hold thousands of points.
 _ROW_GROUP_BYTES = 16 << 20
@@ -17,7 +17,9 @@ _ROW_GROUP_BYTES = 16 << 20
 
 def write_parquet(table: pa.Table, path: Path) -> None:
     rows = max(1, _ROW_GROUP_BYTES * table.num_rows // max(table.nbytes, 1))
-    pq.write_table(table, path, row_group_size=rows, write_page_checksum=True)
+    # Dictionary columns are only a fast way to write text. With no Arrow schema, they read back as text.
+    is_plain = not any(map(pa.types.is_dictionary, table.schema.types))
+    pq.write_table(table, path, row_group_size=rows, write_page_checksum=True, store_schema=is_plain)
 
 
 @contextmanager
@@ -41,9 +43,12 @@ def read_parts(paths: Sequence[Path], columns: Sequence[str] | None = None) -> p
     return pa.concat_tables([read_parquet(path, columns) for path in paths])
 
 
-def load_table(root: StrPath, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-    """One of a data set's tables, such as `labelled` or `voyages`."""
-    store = info(root)
+def table_paths(store: Store, name: str) -> list[Path]:
     if name not in store.manifest.tables:
         raise NotFoundError(f"{store.root} has no table {name!r}; it has {', '.join(store.manifest.tables)}.")
-    return read_parts([inside(store.root, file, MANIFEST) for file in store.manifest.table_files(name)], columns)
+    return [inside(store.root, file, MANIFEST) for file in store.manifest.table_files(name)]
+
+
+def load_table(root: StrPath, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+    """One of a data set's tables, such as `labelled` or `voyages`."""
+    return read_parts(table_paths(info(root), name), columns)

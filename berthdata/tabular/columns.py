@@ -15,7 +15,8 @@ _UNIT = re.compile(r"[(\[]\s*(m|deg|degrees|°|kn|kt|kts|knots|utc)\s*[)\]]\s*$"
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: Literal["text", "number", "integer", "time"]
+    #: A clock is a time, or else plain seconds, which count from 1970.
+    kind: Literal["text", "number", "integer", "time", "clock"]
     #: The headers that it may have, best first. By default, its name.
     headers: tuple[str, ...] = ()
     required: bool = True

@@ -9,19 +9,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from berthdata.arrays import as_numpy
+from berthdata.arrays import TIME, as_numpy
 from berthdata.errors import InputError, NotFoundError
 from berthdata.inputs import InputFile
 from berthdata.tabular.columns import Column, locate_columns
 from berthdata.tabular.delimited import Cells, find_layout, headerless_layout, read_cells
 from berthdata.tabular.numbers import is_missing, parse_numbers
-from berthdata.tabular.times import TIME, DateOrder, parse_times, settle_date_order
+from berthdata.tabular.times import DateOrder, parse_times, settle_date_order
 from berthdata.text import count, some
 
 ROW = "row"
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-_TYPES = {"text": pa.string(), "number": pa.float64(), "integer": pa.int64(), "time": TIME}
-_EXPECTED = {"text": "UTF-8 text", "number": "a number", "integer": "a whole number", "time": "a time"}
+_TYPES = {"text": pa.string(), "number": pa.float64(), "integer": pa.int64(), "time": TIME, "clock": TIME}
+_EXPECTED = {
+    "text": "UTF-8 text",
+    "number": "a number",
+    "integer": "a whole number",
+    "time": "a time",
+    "clock": "a time",
+}
 _EXAMPLES = 3
 
 
@@ -122,8 +128,8 @@ class TableReader:
             if column.kind == "text":
                 values = pc.utf8_trim_whitespace(raw.cast(pa.string()))
                 values = pc.if_else(pc.equal(values, ""), None, values)
-            elif column.kind == "time":
-                values = parse_times(raw, lambda: self._settled_order(column.name))
+            elif column.kind in ("time", "clock"):
+                values = parse_times(raw, lambda: self._settled_order(column.name), column.kind == "clock")
             else:
                 values = parse_numbers(raw, whole=column.kind == "integer")
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
@@ -161,7 +167,7 @@ class TableReader:
 
     def _parquet(self) -> pq.ParquetFile:
         try:
-            if not self.file.member and self.file.suffix == self.file.path.suffix.lower():
+            if self.file.is_plain:
                 return pq.ParquetFile(self.file.path)
             with self.file.open() as stream:
                 return pq.ParquetFile(pa.BufferReader(stream.read()))

@@ -3,44 +3,52 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from typing import Literal, TypeAlias
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from berthdata.arrays import as_numpy
+from berthdata.arrays import TIME, as_numpy
 from berthdata.errors import InputError
 from berthdata.tabular.numbers import parse_numbers
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
-TIME = pa.timestamp("us", "UTC")
 _YEAR_LAST = re.compile(r"\s*(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})(?!\d),?(.*)")
 _HAS_DATE = re.compile(r"\d{4}|\d[ -][A-Za-z]{3,9}[ -]\d\d")
 _COMPACT = r"^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$"
 # Ranges in which a number is a time from 1973 to 2100: (low, high, microseconds in a unit, the unit's 1970).
 _EPOCHS = [
-    (26_700, 73_000, 86_400e6, 25_569),  # a spreadsheet's days since 1900
     (1e8, 4.1e9, 1e6, 0),
     (1e11, 4.1e12, 1e3, 0),
     (1e14, 4.1e15, 1, 0),
     (1e17, 4.1e18, 1e-3, 0),
 ]
+_SPREADSHEET_DAYS = (26_700, 73_000, 86_400e6, 25_569)
+_PLAIN_SECONDS = (-1e8, 1e8, 1e6, 0)
 
 
-def parse_times(cells: pa.Array, date_order: Callable[[], DateOrder]) -> pa.Array:
-    """Null where a cell is no time. `date_order` is called only if some date needs it."""
+def parse_times(cells: pa.Array, date_order: Callable[[], DateOrder], plain_seconds: bool = False) -> pa.Array:
+    """Null where a cell is no time. `date_order` is called only if some date needs it.
+
+    Small numbers are a spreadsheet's days since 1900 or, with `plain_seconds`, seconds since 1970.
+    """
     if pa.types.is_temporal(cells.type):
         return cells.cast(TIME, safe=False)
     distinct = cells.cast(pa.string()).dictionary_encode()
     text = pc.utf8_trim_whitespace(distinct.dictionary)
     for iso in (pa.timestamp("us"), TIME):
         with suppress(pa.ArrowInvalid):
+            text[:1].cast(iso)  # a cast that fails is slow, so try one cell first
             return text.cast(iso).cast(TIME).take(distinct.indices)
     numbers = parse_numbers(pc.if_else(pc.match_substring_regex(text, _COMPACT), None, text))
-    spelled = _from_words(pc.if_else(numbers.is_null(), text, "").to_pylist(), date_order)
-    return pc.coalesce(_from_numbers(numbers), spelled).take(distinct.indices)
+    times = _from_numbers(numbers, _PLAIN_SECONDS if plain_seconds else _SPREADSHEET_DAYS)
+    if numbers.null_count:
+        times = pc.coalesce(times, _from_words(pc.if_else(numbers.is_null(), text, "").to_pylist(), date_order))
+    return times.take(distinct.indices)
 
 
 def settle_date_order(file: object, chunks: Iterable[pa.Array]) -> DateOrder:
@@ -70,10 +78,19 @@ def settle_date_order(file: object, chunks: Iterable[pa.Array]) -> DateOrder:
     return next(iter(proofs), "day-first")
 
 
-def _from_numbers(numbers: pa.Array) -> pa.Array:
+def zone_named(name: str) -> tzinfo:
+    try:
+        if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", name.strip(), re.IGNORECASE):
+            return datetime.strptime(f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}", "%z").tzinfo or UTC
+        return UTC if name.upper() in ("UTC", "Z") else ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise InputError(f"There is no time zone {name!r}. Give one such as Europe/Athens or +03:00.") from error
+
+
+def _from_numbers(numbers: pa.Array, small: tuple[float, float, float, float]) -> pa.Array:
     values = as_numpy(numbers)
     micros = np.full(len(values), np.nan)
-    for low, high, unit, origin in _EPOCHS:
+    for low, high, unit, origin in [small, *_EPOCHS]:
         within = (low <= values) & (values < high)
         # Fractions of a day carry rounding noise, so they are read to the second.
         step = 1e6 if origin else 1

@@ -37,7 +37,7 @@ def download(**arguments: Any) -> None:
 @click.option("--fairway", required=True, metavar="FILE", help="GeoJSON polygons, or west,south,east,north.")
 @click.option("--vessels", metavar="FILE", help="A table of mmsi with length, width, draught or ship type.")
 @click.option("--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help="An unusual header.")
-@click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/06/2018.")
+@options.date_order
 @options.out("ais")
 @options.thresholds(AISSettings)
 @options.jobs

@@ -42,7 +42,7 @@ def main() -> None:
     """
 
 
-for _command in common.COMMANDS:
+for _command in (*common.COMMANDS, rbad.inspect, rbad.live):
     main.add_command(_command)
 main.add_command(
     click.Group("download", {"rbad": rbad.download, "ais": ais.download}, help="Fetch published recordings.")

@@ -20,6 +20,9 @@ dry_run = click.option("--dry-run", is_flag=True, help="Only list the files and 
 whole_archive = click.option(
     "--whole-archive", is_flag=True, help="Fetch all of an archive, for servers that will not send parts of it."
 )
+date_order = click.option(
+    "--date-order", type=click.Choice(["day-first", "month-first"]), help="For dates such as 01/06/2018."
+)
 simulation_folder = click.option("--out", required=True, metavar="DIR", help="Where to write the files.")
 
 

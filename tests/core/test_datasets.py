@@ -10,15 +10,25 @@ from torch.utils.data import DataLoader, DistributedSampler, Subset, default_col
 
 import berthdata
 from ais_fairway import FairwayPoints
-from rbad_tools import RBADClusters
+from rbad_tools import RBADClusters, RBADFrames, RBADSequences
 from tests.support.data import subset
 
 CLASSES = {"rbad": RBADClusters, "ais": FairwayPoints}
 
 
 @pytest.fixture
-def dataset(data_set):
+def scored(data_set):
+    """Each Dataset whose samples are the rows of a split."""
     return CLASSES[berthdata.info(data_set).manifest.source](data_set, "val")
+
+
+@pytest.fixture(
+    params=[*CLASSES.items(), ("curated", RBADFrames), ("curated", RBADSequences)], ids=lambda p: p[1].__name__
+)
+def dataset(request):
+    fixture, kind = request.param
+    options = {"stages": "departure"} if kind is RBADFrames else {}
+    return kind(request.getfixturevalue(fixture), "val", **options)
 
 
 def assert_same(first, second):
@@ -32,8 +42,12 @@ def everything(dataset):
     return default_collate([dataset[index] for index in range(len(dataset))])
 
 
-def test_samples_are_finite_tensors_with_the_splits_ids(dataset):
-    assert [sample["id"] for sample in dataset] == dataset.ids == list(subset(dataset.root, "val")["id"])
+def test_ids_are_those_of_the_split(scored):
+    assert scored.ids == list(subset(scored.root, "val")["id"])
+
+
+def test_samples_are_finite_tensors_with_distinct_ids(dataset):
+    assert [sample["id"] for sample in dataset] == list(dict.fromkeys(dataset.ids))
     assert all(torch.isfinite(value).all() for name, value in everything(dataset).items() if name != "id")
     assert_same(dataset[-1], dataset[len(dataset) - 1])
     with pytest.raises(IndexError):
@@ -81,7 +95,8 @@ def test_a_transform_applies_under_collate_and_never_alters_the_data(dataset):
     assert_same(everything(dataset), before)
 
 
-def test_hdf5_gives_the_same_samples(dataset):
+def test_hdf5_gives_the_same_samples(scored):
+    dataset = scored
     berthdata.split(dataset.root, dataset.scheme, format="hdf5", name="other")
     assert_same(everything(type(dataset)(dataset.root, "val", "other")), everything(dataset))
 
@@ -92,7 +107,8 @@ def test_a_replaced_split_is_not_served_from_the_mapped_copy(ais):
     assert before != FairwayPoints(ais, "test").ids == list(subset(ais, "test")["id"])
 
 
-def test_a_folder_that_cannot_be_written_to_still_opens(dataset):
+def test_a_folder_that_cannot_be_written_to_still_opens(scored):
+    dataset = scored
     before = everything(dataset)
     shutil.rmtree(dataset.root / ".berthdata")
     (dataset.root / ".berthdata").touch()  # root ignores permissions, so block the folder with a file

@@ -46,11 +46,11 @@ def test_a_killed_build_leaves_the_old_or_the_new_data_set_and_a_rerun_finishes(
 
 
 def test_a_rerun_reads_only_new_recordings(monkeypatch):
-    from rbad_tools import building
+    from rbad_tools.assembly import labels
 
     rbad_tools.build(write_ports("in", PORTS[:3]), "set")
-    read, parse = [], building.parse_labelled
-    monkeypatch.setattr(building, "parse_labelled", lambda file, name: read.append(name.port) or parse(file, name))
+    read, parse = [], labels.parse_labelled
+    monkeypatch.setattr(labels, "parse_labelled", lambda file, name: read.append(name.port) or parse(file, name))
     assert "up to date" in str(rbad_tools.build("in", "set"))
     rbad_tools.build(write_ports("in", PORTS), "set")
     assert read == ["Dd"]

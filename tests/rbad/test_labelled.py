@@ -124,7 +124,7 @@ def test_clutter_and_other_tables_are_skipped():
     with zipfile.ZipFile("packed.zip", "a") as archive:
         archive.writestr("__MACOSX/Arrival/Kos/._log_Kos_1_labeled.csv", b"\0\5")
     assert "weather.csv" in str(rbad_tools.build("packed.zip", "set"))
-    assert dropped("set") == {"not a labelled recording": 1}
+    assert dropped("set") == {"not a recording": 1}
     assert not manifest("set")["simulated"]
 
 
@@ -152,8 +152,8 @@ def test_the_point_parser_agrees_with_json_on_damaged_cells(seed):
         except ValueError:
             assert not is_valid or not set(cell) & set("(xé")
             continue
-        if right.ndim == 2 and right.shape[1] == 5 and np.isfinite(right).all():
+        if right.ndim == 2 and right.shape[1] == 5:
             assert is_valid
-            np.testing.assert_array_equal(parsed, right)
+            np.testing.assert_array_equal(parsed, np.where(np.isfinite(right), right, np.nan))
         elif right.size:
             assert not is_valid

@@ -1,0 +1,1 @@
+"""Raw recordings: finding them among the inputs, and reading each into aligned frames."""

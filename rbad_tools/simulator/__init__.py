@@ -1,0 +1,1 @@
+"""Simulated scenes, and the radars and the camera that record them."""
