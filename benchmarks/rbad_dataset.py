@@ -55,7 +55,7 @@ def main() -> None:
     print(f"Simulated clusters. {machine()}")
     with TemporaryDirectory() as folder:
         root = Path(folder, "data")
-        archive = rbad_tools.simulate(folder, options.seed, arrivals=None, seconds=262).archive
+        archive = rbad_tools.simulate(folder, options.seed, arrivals=None, seconds=262, calls=0).archive
         start = time.perf_counter()
         rbad_tools.build(archive, root)
         print(f"Build from the zip: {time.perf_counter() - start:.1f} s")

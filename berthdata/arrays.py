@@ -20,6 +20,13 @@ def compiled(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: _Function) -> _Function:
+    """A helper of compiled loops that is too small to be worth a call."""
+    import numba
+
+    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
 def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.Array):
         return column

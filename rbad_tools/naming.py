@@ -86,7 +86,7 @@ def stage_named(folder: str) -> str | None:
 
 def port_named(name: str) -> str:
     """R-BAD's own spelling of one of its ports; any other name as it is."""
-    return _PORTS.get(match_key(name), name)
+    return _PORTS.get(match_key(name), unicodedata.normalize("NFC", name))
 
 
 def recording_at(location: PurePosixPath) -> Recording:

@@ -22,7 +22,7 @@ def parse_point_lists(cells: pa.Array | pa.ChunkedArray, bare: bool = False) -> 
     `nan`, `inf` and `None` become NaN. NumPy 2's spelling, `np.float64(1.5)`, is read as the number. With `bare`,
     a cell may lack the outer brackets, or be empty.
     """
-    text = as_array(pc.fill_null(cells, "")).cast(pa.large_string())
+    text = as_array(cells).cast(pa.large_string()).fill_null("")
     _, offsets, content = text.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
     # Our loop finds the numbers; Arrow converts them, exactly as Python would.

@@ -16,7 +16,9 @@ from berthdata.store.folder import StrPath, shell_word
 from berthdata.text import count
 from rbad_tools.published import ARRIVALS, LABELLED_FOLDER, RAW_FOLDER, SIMULATED_MARKER
 from rbad_tools.simulator.calls import LOGGED_FOLDER, Call, write_logged, write_published
-from rbad_tools.simulator.scenes import DOCK, labelled_clusters, simulate_stage, varied
+from rbad_tools.simulator.labelling import labelled_clusters
+from rbad_tools.simulator.radars import detect
+from rbad_tools.simulator.scenes import DOCK, simulate_stage, varied
 from rbad_tools.simulator.tables import clock, write_labelled
 
 # The first three lie in the training, validation and test ports of both published splits.
@@ -83,9 +85,12 @@ def simulate(out: StrPath, seed: int = 0, *, arrivals: int | None = 3, seconds: 
                 start, length = int(random.integers(600)), int(seconds * random.uniform(0.8, 1.2))
                 name = f"log_{port}_{number}_{clock(start, '_')}-{clock(start + length, '_')}_labeled.csv"
                 echoes = simulate_stage("arrival", dock, length, random)
-                write_labelled(change.path(f"{LABELLED_FOLDER}/Arrival/{port}/{name}"), labelled_clusters(echoes))
+                detections = detect(echoes, length, random)
+                write_labelled(
+                    change.path(f"{LABELLED_FOLDER}/Arrival/{port}/{name}"), labelled_clusters(detections, random)
+                )
                 if number == 1 and port in _RAW_PORTS[:calls]:
-                    write_published(change, Call(port, index, dock, length), start, echoes, random)
+                    write_published(change, Call(port, index, dock, length), start, (echoes, detections), random)
                     logs.append(write_logged(change, Call(port, index, dock, seconds), random))
                 bar.update()
         for table in logs[0] if logs else ():

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from berthdata.store.atomic import write_json
 from berthdata.store.fingerprints import FileRecord, file_fault, file_record
 
 
@@ -40,7 +39,8 @@ def cached_piece(cache: Path, key: str, make: Callable[[Path], dict[str, Any]]) 
     try:
         report = make(folder)
         files = {path.name: file_record(path) for path in sorted(folder.iterdir())}
-        write_json(receipt_path, {"folder": folder.name, "files": files, "report": report})
+        # No flush: a receipt that a crash damages only costs the piece.
+        receipt_path.write_text(json.dumps({"folder": folder.name, "files": files, "report": report}))
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -19,7 +19,11 @@ def write_parquet(table: pa.Table, path: Path) -> None:
     rows = max(1, _ROW_GROUP_BYTES * table.num_rows // max(table.nbytes, 1))
     # Dictionary columns are only a fast way to write text. With no Arrow schema, they read back as text.
     is_plain = not any(map(pa.types.is_dictionary, table.schema.types))
-    pq.write_table(table, path, row_group_size=rows, write_page_checksum=True, store_schema=is_plain)
+    # Measurements rarely repeat, so a dictionary of them costs a third of the time and saves little.
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    pq.write_table(
+        table, path, row_group_size=rows, write_page_checksum=True, store_schema=is_plain, use_dictionary=repeating
+    )
 
 
 @contextmanager

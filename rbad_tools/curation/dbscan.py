@@ -7,7 +7,7 @@ two cubes are joined by the first close pair that is found.
 import numpy as np
 import numpy.typing as npt
 
-from berthdata.arrays import Array, compiled
+from berthdata.arrays import Array, compiled, inlined
 from berthdata.errors import InputError
 from rbad_tools.settings import RadarSettings
 
@@ -48,114 +48,126 @@ def _label_sequences(points: Array, offsets: Array, eps: float, min_points: int)
 
 @compiled
 def _label(points: Array, eps: float, min_points: int, labels: Array, clusters: int) -> int:
-    keys = np.zeros(len(points), np.int64)
-    for row in range(len(points)):
-        for axis in range(3):
-            keys[row] = (keys[row] << _BITS) + int(np.floor(points[row, axis] / (eps * _SIDE))) + (1 << (_BITS - 1))
+    keys = _cube_keys(points, eps * _SIDE)
     order = np.argsort(keys)
-    xyz, cube_of, starts = (
-        np.empty((len(points), 3)),
-        np.empty(len(points), np.int64),
-        np.empty(len(points) + 1, np.int64),
-    )
+    xyz, starts, cube_keys = np.empty((len(points), 3)), np.empty(len(points) + 1, np.int64), np.empty_like(keys)
     cubes = 0
     for at, row in enumerate(order):
-        if at == 0 or keys[row] != keys[order[at - 1]]:
-            starts[cubes], cubes = at, cubes + 1
-        cube_of[at] = cubes - 1
+        if at == 0 or keys[row] != cube_keys[cubes - 1]:
+            starts[cubes], cube_keys[cubes], cubes = at, keys[row], cubes + 1
         for axis in range(3):
             xyz[at, axis] = points[row, axis]
     starts[cubes] = len(points)
-    rows = _nearby_rows(keys[order[starts[:cubes]]])
-    is_core = _find_cores(xyz, starts, rows, eps * eps, min_points)
-    parents = _join_cubes(xyz, starts, rows, is_core, eps * eps)
+    bounds, nearby = _nearby_cubes(cube_keys[:cubes])
+    is_core = _find_cores(xyz, starts, bounds, nearby, eps * eps, min_points)
+    roots = _join_cubes(xyz, starts, bounds, nearby, is_core, eps * eps)
 
     # As in scikit-learn, clusters are numbered by their first core point, and a border point joins the first.
-    numbers, place = np.full(cubes, NOISE), np.empty_like(order)
-    place[order] = np.arange(len(order))
-    for row, at in enumerate(place):
-        if is_core[at]:
-            root = _root(parents, cube_of[at])
+    root_at_row, numbers = np.full(len(points), NOISE), np.full(cubes, NOISE)
+    for cube in range(cubes):
+        for at in range(starts[cube], starts[cube + 1]):
+            root_at_row[order[at]] = roots[cube] if is_core[at] else NOISE
+    for row, root in enumerate(root_at_row):
+        if root != NOISE:
             if numbers[root] == NOISE:
                 numbers[root], clusters = clusters, clusters + 1
-            labels[row] = numbers[cube_of[at]] = numbers[root]
-    for at, row in enumerate(order):
-        if not is_core[at]:
-            for near in range(25):
-                for cube in range(rows[cube_of[at], near, 0], rows[cube_of[at], near, 1]):
-                    is_earlier = numbers[cube] != NOISE and (labels[row] == NOISE or numbers[cube] < labels[row])
-                    if is_earlier and _reaches_core(xyz, at, starts[cube], starts[cube + 1], is_core, eps * eps):
-                        labels[row] = numbers[cube]
+            labels[row] = numbers[root]
+    for cube in range(cubes):
+        for at in range(starts[cube], starts[cube + 1]):
+            for near in range(bounds[cube], 0 if is_core[at] else bounds[cube + 1]):
+                other, label = nearby[near], labels[order[at]]
+                is_earlier = roots[other] != NOISE and (label == NOISE or numbers[roots[other]] < label)
+                if is_earlier and _reaches_core(xyz, at, starts[other], starts[other + 1], is_core, eps * eps):
+                    labels[order[at]] = numbers[roots[other]]
     return clusters
 
 
 @compiled
-def _nearby_rows(keys: Array) -> Array:
-    """For each cube, the 25 runs of cubes along z that lie within two steps of it."""
-    rows = np.empty((len(keys), 25, 2), np.int32)
-    for near in range(25):
-        shift = ((near // 5 - 2) << (2 * _BITS)) + ((near % 5 - 2) << _BITS)
-        first = end = 0
-        for cube, key in enumerate(keys):
-            while first < len(keys) and keys[first] < key + shift - 2:
-                first += 1
-            end = max(end, first)
-            while end < len(keys) and keys[end] <= key + shift + 2:
-                end += 1
-            rows[cube, near, 0], rows[cube, near, 1] = first, end
-    return rows
+def _cube_keys(points: Array, side: float) -> Array:
+    """A cube's three steps from the origin in one number. The axis with the least spread comes last."""
+    last, least = 0, np.inf
+    for axis in range(3):
+        low, high = np.inf, -np.inf
+        for row in range(len(points)):
+            low, high = min(low, points[row, axis]), max(high, points[row, axis])
+        if high - low < least:
+            last, least = axis, high - low
+    keys = np.zeros(len(points), np.int64)
+    for turn in range(1, 4):
+        for row in range(len(points)):
+            keys[row] = (keys[row] << _BITS) + int(np.floor(points[row, (last + turn) % 3] / side)) + (1 << (_BITS - 1))
+    return keys
 
 
 @compiled
-def _find_cores(xyz: Array, starts: Array, rows: Array, limit: float, min_points: int) -> Array:
+def _nearby_cubes(keys: Array) -> tuple[Array, Array]:
+    """Those within two steps of cube i, itself first, are `nearby[bounds[i]:bounds[i + 1]]`."""
+    bounds, nearby = np.zeros(len(keys) + 1, np.int64), np.empty(125 * len(keys) + 1, np.int32)
+    firsts, total, last_axis = np.zeros(5, np.int64), 0, (1 << _BITS) - 1
+    for cube, key in enumerate(keys):
+        nearby[total], total = cube, total + 1
+        for slab in range(5):
+            low = (key & ~last_axis) + ((slab - 2) << (2 * _BITS)) - (2 << _BITS)
+            other = firsts[slab]
+            while other < len(keys) and keys[other] < low:
+                other += 1
+            firsts[slab] = other
+            while other < len(keys) and keys[other] < low + (5 << _BITS):
+                nearby[total] = other
+                total += (abs((keys[other] & last_axis) - (key & last_axis)) <= 2) & (other != cube)
+                other += 1
+        bounds[cube + 1] = total
+    return bounds, nearby
+
+
+@compiled
+def _find_cores(xyz: Array, starts: Array, bounds: Array, nearby: Array, limit: float, min_points: int) -> Array:
     is_core = np.zeros(len(xyz), np.bool_)
-    for cube in range(len(rows)):
-        if starts[cube + 1] - starts[cube] >= min_points:
-            is_core[starts[cube] : starts[cube + 1]] = True
-            continue
-        candidates = 0
-        for near in range(25):
-            candidates += starts[rows[cube, near, 1]] - starts[rows[cube, near, 0]]
+    for cube in range(len(bounds) - 1):
+        candidates, own = 0, starts[cube + 1] - starts[cube]
+        for near in range(bounds[cube], bounds[cube + 1]):
+            candidates += starts[nearby[near] + 1] - starts[nearby[near]]
         for at in range(starts[cube], starts[cube + 1] if candidates >= min_points else 0):
-            found = 0
-            for turn in range(25):
-                near = (turn + 12) % 25  # its own row first
-                for other in range(starts[rows[cube, near, 0]], starts[rows[cube, near, 1]]):
+            found, near = own, bounds[cube] + 1
+            while found < min_points and near < bounds[cube + 1]:
+                for other in range(starts[nearby[near]], starts[nearby[near] + 1]):
                     found += _squared_distance(xyz, at, other) <= limit
-                if found >= min_points:
-                    is_core[at] = True
-                    break
+                near += 1
+            is_core[at] = found >= min_points
     return is_core
 
 
 @compiled
-def _join_cubes(xyz: Array, starts: Array, rows: Array, is_core: Array, limit: float) -> Array:
-    cubes = len(rows)
-    parents, low, high = np.arange(cubes), np.full((cubes, 3), np.inf), np.full((cubes, 3), -np.inf)
+def _join_cubes(xyz: Array, starts: Array, bounds: Array, nearby: Array, is_core: Array, limit: float) -> Array:
+    """For each cube with core points, one cube that stands for its whole cluster."""
+    cubes = len(bounds) - 1
+    parents, low, high = np.full(cubes, NOISE), np.full((cubes, 3), np.inf), np.full((cubes, 3), -np.inf)
     for cube in range(cubes):
         for at in range(starts[cube], starts[cube + 1]):
             for axis in range(3 if is_core[at] else 0):
-                low[cube, axis], high[cube, axis] = (
-                    min(low[cube, axis], xyz[at, axis]),
-                    max(high[cube, axis], xyz[at, axis]),
-                )
+                low[cube, axis] = min(low[cube, axis], xyz[at, axis])
+                high[cube, axis] = max(high[cube, axis], xyz[at, axis])
+                parents[cube] = cube
     for cube in range(cubes):
-        for near in range(12, 25 if low[cube, 0] < np.inf else 0):
-            for other in range(max(rows[cube, near, 0], cube + 1), rows[cube, near, 1]):
-                if low[other, 0] == np.inf or _root(parents, cube) == _root(parents, other):
-                    continue
-                for at in range(starts[cube], starts[cube + 1]):
-                    to_box = 0.0
-                    for axis in range(3):
-                        to_box += max(low[other, axis] - xyz[at, axis], xyz[at, axis] - high[other, axis], 0.0) ** 2
-                    is_candidate = is_core[at] and to_box <= limit
-                    if is_candidate and _reaches_core(xyz, at, starts[other], starts[other + 1], is_core, limit):
-                        parents[_root(parents, other)] = _root(parents, cube)
-                        break
+        for near in range(bounds[cube], bounds[cube + 1] if parents[cube] != NOISE else 0):
+            other = nearby[near]
+            if other <= cube or parents[other] == NOISE or _root(parents, cube) == _root(parents, other):
+                continue
+            for at in range(starts[cube], starts[cube + 1]):
+                to_box = 0.0
+                for axis in range(3):
+                    to_box += max(low[other, axis] - xyz[at, axis], xyz[at, axis] - high[other, axis], 0.0) ** 2
+                is_candidate = is_core[at] and to_box <= limit
+                if is_candidate and _reaches_core(xyz, at, starts[other], starts[other + 1], is_core, limit):
+                    parents[_root(parents, other)] = _root(parents, cube)
+                    break
+    for cube in range(cubes):
+        if parents[cube] != NOISE:
+            parents[cube] = _root(parents, cube)
     return parents
 
 
-@compiled
+@inlined
 def _reaches_core(xyz: Array, at: int, first: int, end: int, is_core: Array, limit: float) -> bool:
     for other in range(first, end):  # noqa: SIM110
         if is_core[other] and _squared_distance(xyz, at, other) <= limit:
@@ -163,13 +175,13 @@ def _reaches_core(xyz: Array, at: int, first: int, end: int, is_core: Array, lim
     return False
 
 
-@compiled
+@inlined
 def _squared_distance(xyz: Array, first: int, second: int) -> float:
     x, y, z = xyz[first, 0] - xyz[second, 0], xyz[first, 1] - xyz[second, 1], xyz[first, 2] - xyz[second, 2]
     return float(x * x + y * y + z * z)
 
 
-@compiled
+@inlined
 def _root(parents: Array, cube: int) -> int:
     while parents[cube] != cube:
         parents[cube] = parents[parents[cube]]

@@ -17,7 +17,7 @@ from berthdata.store.folder import StrPath
 from berthdata.tabular import ROW, Column, TableReader
 from berthdata.tabular.numbers import parse_numbers
 from berthdata.tabular.times import DateOrder, parse_times, settle_date_order
-from berthdata.text import clock_text, match_key
+from berthdata.text import clock_text, slug
 from rbad_tools.naming import stage_named
 from rbad_tools.published import STAGES
 
@@ -38,6 +38,8 @@ class Moment:
     micros: int
     is_absolute: bool
     typed: str
+    #: What a small number means if it is a spreadsheet's day.
+    as_date: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class StageTable:
     def read(cls, path: StrPath, date_order: DateOrder | None = None) -> Self:
         reader = TableReader(file := InputFile(Path(path).expanduser()), _COLUMNS)
         table = reader.read()
-        if problems := reader.problems():
+        if problems := reader.problems() or ([] if table.num_rows else ["there are no rows"]):
             raise InputError(f"{file}: {'; '.join(problems)}. Give each row a recording, stage, start and end.")
         cells = pa.concat_arrays([table[name].combine_chunks() for name in ("start", "end")])
         moments = _moments(cells, file, date_order)
@@ -86,8 +88,10 @@ class StageTable:
         """The place in `STAGES` of each time's stage, for a recording from `origin` to `last`. Ends are exclusive."""
 
         def micros(moment: Moment, row: int) -> int:
-            is_misread = moment.typed.count(":") == 2 and not moment.is_absolute
-            if is_misread and origin + moment.micros > last + 600e6:
+            is_far_past = not moment.is_absolute and origin + moment.micros > last + 600e6
+            if is_far_past and moment.as_date and abs(moment.as_date - origin) < 30 * 86_400e6:
+                return moment.as_date
+            if is_far_past and moment.typed.count(":") == 2:
                 raise InputError(
                     f"{self.file}, row {row}: {moment.typed!r} lies far past the end of a recording of "
                     f"{clock_text((last - origin) / 1e6)}. It may be a time of day, or m:ss that a spreadsheet took "
@@ -109,7 +113,7 @@ class StageTable:
 
 def recording_key(name: str) -> str:
     """Only case and the kind of separator may differ: `call_1_11` is not `call_11_1`."""
-    return "_".join(map(match_key, re.split(r"[\W_]+", re.sub(r"(?i)\.(csv|bin|dat|mp4|h264)$", "", name.strip()))))
+    return "_".join(re.findall(r"[^\W_]+", slug(re.sub(r"(?i)\.(csv|bin|dat|mp4|h264)$", "", name)).casefold()))
 
 
 def _moments(cells: pa.Array, file: InputFile, date_order: DateOrder | None) -> list[Moment | None]:
@@ -120,7 +124,7 @@ def _moments(cells: pa.Array, file: InputFile, date_order: DateOrder | None) -> 
             hours = int(clock[1] or 0) % 12 + 12 * ("P" in clock[4].upper()) if clock[4] else int(clock[1] or 0)
             number = hours * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
         if 0 <= number < _LONGEST_RECORDING_S:
-            moments.append(Moment(round(number * 1e6), False, typed))
+            moments.append(Moment(round(number * 1e6), False, typed, None if np.isnan(time) else int(time)))
         else:
             moments.append(None if np.isnan(time) else Moment(int(time), True, typed))
     return moments

@@ -43,15 +43,16 @@ class Call:
 
 
 def write_published(
-    change: Transaction, call: Call, offset: int, arrival: list[Echo], random: np.random.Generator
+    change: Transaction, call: Call, offset: int, arrival: tuple[list[Echo], pd.DataFrame], random: np.random.Generator
 ) -> None:
     """The port's first call, a CSV and an MP4 per stage. Its arrival, `offset` seconds in, is a labelled one."""
     start = offset - call.lengths()["cruising ramp opening"]
     for stage, seconds in call.lengths().items():
-        echoes = arrival if stage == "arrival" else simulate_stage(stage, call.dock, seconds, random)
+        echoes = arrival[0] if stage == "arrival" else simulate_stage(stage, call.dock, seconds, random)
+        detections = arrival[1] if stage == "arrival" else detect(echoes, seconds, random)
         name = f"{call.port}_1_{clock(max(start, 0), '_')}-{clock(start + seconds, '_')}"
         path = change.path(f"{RAW_FOLDER}/{_STAGES[stage][0]}/{call.port}/{name}.csv")
-        write_raw(path, detect(echoes, seconds, random), seconds, _FIRST_DAY + call.place * 86_400 + start + 0.15)
+        write_raw(path, detections, seconds, _FIRST_DAY + call.place * 86_400 + start + 0.15)
         camera.write_video(path.with_suffix(".mp4"), camera.film(echoes, range(seconds * FRAMES_PER_SECOND)))
         start += seconds
 

@@ -5,13 +5,12 @@ ramp is as bright, and every port and object has its own size and reflectivity.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from berthdata.arrays import Array
 
-_LEAST_POINTS = 20
 _DOPPLER_STEP = 0.13
 _TILT = np.tan(np.radians(12))
 
@@ -37,24 +36,13 @@ SEA = Kind("sea", (0.25, 1.4, 1.7), 55, 14, 0.45)
 
 @dataclass(frozen=True)
 class Echo:
-    """One second of one object. `track` is the id that the published tracker might have given it."""
+    """One second of one object."""
 
     second: int
     object: int
     kind: str
     centre: Array
     points: Array
-    track: int
-    #: A second id and label, for a cluster that the published files log twice.
-    twin: tuple[int, bool] | None = None
-
-
-@dataclass(frozen=True)
-class Cluster:
-    second: int
-    track: int
-    points: Array
-    is_dock: bool
 
 
 def varied(kind: Kind, random: np.random.Generator, by: float) -> Kind:
@@ -67,33 +55,14 @@ def varied(kind: Kind, random: np.random.Generator, by: float) -> Kind:
 
 def simulate_stage(stage: str, dock: Kind, seconds: int, random: np.random.Generator) -> list[Echo]:
     """Every echo, however weak, in order of object."""
-    echoes, track = [], 0
+    echoes = []
     for number, (kind, times, path) in enumerate(_objects(stage, dock, seconds, random)):
         if stage == "departure":
             times, path = seconds - 1 - times[::-1], path[::-1]
         velocity = np.gradient(np.linalg.norm(path, axis=1))
-        track += 1
         for second, centre, closing in zip(times.tolist(), path, velocity, strict=True):
-            echo = Echo(second, number, kind.name, centre, _echoes(kind, centre, closing, random), track)
-            if len(echo.points) >= _LEAST_POINTS and random.random() < 0.02:
-                track += 1  # the tracker loses the object
-                if random.random() < 0.05:
-                    echo = replace(echo, twin=(track, kind.name == DOCK.name and random.random() < 0.5))
-            echoes.append(echo)
+            echoes.append(Echo(second, number, kind.name, centre, _echoes(kind, centre, closing, random)))
     return echoes
-
-
-def labelled_clusters(echoes: list[Echo]) -> list[Cluster]:
-    """Echoes strong enough to be clusters, in order of time, with tracks numbered as they appear."""
-    clusters = [
-        Cluster(echo.second, track, echo.points, is_dock)
-        for echo in sorted(echoes, key=lambda echo: echo.second)
-        if len(echo.points) >= _LEAST_POINTS
-        for track, is_dock in filter(None, [(echo.track, echo.kind == DOCK.name), echo.twin])
-    ]
-    number = {track: index for index, track in enumerate(dict.fromkeys(c.track for c in clusters), 1)}
-    renumbered = [replace(cluster, track=number[cluster.track]) for cluster in clusters]
-    return sorted(renumbered, key=lambda cluster: (cluster.second, cluster.track))
 
 
 def _objects(stage: str, dock: Kind, seconds: int, random: np.random.Generator) -> Iterator[tuple[Kind, Array, Array]]:

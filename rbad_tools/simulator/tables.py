@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from rbad_tools.published import FRAMES_PER_SECOND
+from rbad_tools.simulator.labelling import Cluster
 from rbad_tools.simulator.radars import CHIPS, by_frame
-from rbad_tools.simulator.scenes import Cluster
 
 
 def write_labelled(path: Path, clusters: list[Cluster]) -> None:

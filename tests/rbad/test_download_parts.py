@@ -237,11 +237,13 @@ def test_a_disk_that_fills_up_gives_a_message_and_a_rerun_finishes(serve, room):
     assert on_disk() == CSVS
 
 
-def test_a_build_passes_over_raw_frames(serve):
-    download(whole_archive=True)
-    write_ports(RAW / "Labelled Buffers Data", ["Aa", "Bb", "Cc"])
-    manifest = rbad_tools.build(out="set").manifest
-    assert (manifest.tables["recordings"], len(manifest.inputs)) == (3, 3)
+def test_a_dataset_of_frames_downloads_what_it_is_asked_for(serve):
+    assert len(rbad_tools.RBADFrames("set", "all", download=True, ports="Kos", stages="arrival")) == 400
+    assert list(on_disk()) == [f"{TOP}/Arrival/Kos/a.csv"]
+    assert len(rbad_tools.RBADSequences("set", "all", download=True, ports="Kalymnos")) == 40
+    rbad_tools.build(write_ports("mine", ["Aa"]), "own")
+    with pytest.raises(BerthdataError, match="built from other files"):
+        rbad_tools.RBADFrames("own", "all", download=True)
 
 
 def test_progress_shows_on_a_terminal(serve, server, monkeypatch):

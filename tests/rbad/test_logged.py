@@ -135,6 +135,7 @@ def test_geofences_name_ports_and_attempts():
     "rows",
     [
         "recording,stage,start,end\nrec,arrival,0,1\nrec,port idle,1.5,99",
+        "recording,stage,start,end\nrec,arrival,45474.427083,45474.427095\nrec,port idle,1.5,45474.5",
         "Stages\n\nRecording;Stage;Start;End\nNAXOS_REC;Arrival;0:00;00:01\n\nrec.csv;Port\u2013Idle;0:01,5;0:01:39",
         "recording,stage,start,end\nrec,arrival,2024-07-01 10:15:00,2024-07-01T13:15:01+03:00\n"
         "rec,port_idle,1719828901.5,1719828999",
