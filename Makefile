@@ -21,6 +21,8 @@ lint: $(VENV)/.installed-dev
 benchmark: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.rbad_features
 	$(BIN)/python -m benchmarks.rbad_dataset
+	$(BIN)/python -m benchmarks.rbad_curation
+	$(BIN)/python -m benchmarks.rbad_frames
 	$(BIN)/python -m benchmarks.download
 
 $(VENV)/.installed: pyproject.toml

@@ -30,7 +30,7 @@ build("more", sys.argv[2], jobs=1)
 """
 
 
-@pytest.mark.parametrize("renames", [1, 2, 4, 5, 6, 10, 14])
+@pytest.mark.parametrize("renames", [1, 2, 3, 4, 5, 9, 13])
 def test_a_killed_build_leaves_the_old_or_the_new_data_set_and_a_rerun_finishes(renames):
     rbad_tools.build(write_ports("few", PORTS[:3]), "set")
     old = snapshot("set")
@@ -40,7 +40,7 @@ def test_a_killed_build_leaves_the_old_or_the_new_data_set_and_a_rerun_finishes(
 
     assert subprocess.run([sys.executable, "-c", KILLED_BUILD, str(renames), "set"]).returncode == 9
     assert berthdata.verify("set").ok
-    assert snapshot("set") == (old if renames <= 5 else new)
+    assert snapshot("set") == (old if renames <= 4 else new)
     rbad_tools.build("more", "set")
     assert snapshot("set") == new
 
