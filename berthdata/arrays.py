@@ -47,6 +47,19 @@ def as_column(values: Array) -> pa.Array:
     return pa.array(values, from_pandas=True)
 
 
+def as_rows(column: pa.Array | pa.ChunkedArray) -> Array:
+    """A column of numbers, or of lists that are all as long, with a row for each cell."""
+    if not pa.types.is_list(column.type):
+        return as_numpy(column)
+    values, offsets = ragged_arrays(column)
+    return values.reshape(len(column), offsets[-1] // max(len(column), 1), *values.shape[1:])
+
+
+def rows_column(rows: Array) -> pa.Array:
+    """The inverse of `as_rows`, for lists."""
+    return ragged_column(rows.reshape(-1, *rows.shape[2:]), np.arange(len(rows) + 1) * rows.shape[1])
+
+
 def as_micros(column: pa.Array | pa.ChunkedArray) -> Array:
     """Times as microseconds since 1970; with nulls, as floats with NaN."""
     return as_numpy(column.cast(TIME, safe=False).cast(pa.int64()))

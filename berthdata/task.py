@@ -78,6 +78,11 @@ class Task:
     #: Columns of `samples` that only schemes use, and split files leave out.
     private: tuple[str, ...] = ()
     targets: tuple[Target, ...]
+    #: For forecasts: the list column that says which steps are real. Targets are then lists as long as it, a
+    #: submission has a row for each `id` and `step`, and models and metrics see arrays of samples by steps.
+    step_mask: str | None = None
+    #: Further columns of the truth that the metrics need.
+    scored_with: tuple[str, ...] = ()
     #: The column whose values the bootstrap resamples.
     unit: str
     #: Columns that get a score for each of their values.
@@ -98,7 +103,8 @@ class Task:
 
     @property
     def answers(self) -> list[str]:
-        return [target.name for target in self.targets if target.required]
+        """The columns that a model must not see. The mask is one, since it tells when a series ends."""
+        return [*(target.name for target in self.targets if target.required), *filter(None, [self.step_mask])]
 
 
 def source_names() -> list[str]:

@@ -12,7 +12,7 @@ from berthdata.arrays import TIME
 from berthdata.building import Build, build_data_set
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, Inputs, find_files, input_paths
-from berthdata.simulation import SIMULATED_LICENCE
+from berthdata.simulation import SIMULATED_LICENCE, is_simulated
 from berthdata.store.fingerprints import file_md5
 from berthdata.store.folder import Store, StrPath, locate
 from berthdata.store.manifest import Step
@@ -22,7 +22,7 @@ from rbad_tools import published
 from rbad_tools.assembly.curated import add_raw, video_location
 from rbad_tools.assembly.labels import add_labelled
 from rbad_tools.assembly.linking import RawRecording
-from rbad_tools.assembly.origins import RecordingFile, find_recordings, is_simulated
+from rbad_tools.assembly.origins import RecordingFile, find_recordings
 from rbad_tools.assembly.raw import Curation
 from rbad_tools.assembly.survey import Survey
 from rbad_tools.captures.config import RadarConfig

@@ -13,8 +13,6 @@ CITATION = (
     "for Safe Vessel Docking. Electronics 14(20), 4065. https://doi.org/10.3390/electronics14204065"
 )
 
-SIMULATED_MARKER = "SIMULATED.txt"
-
 FRAMES_PER_SECOND = 20
 POINT_FIELDS = ("x", "y", "z", "velocity", "snr")
 #: No radar measures this much in metres, m/s or dB; such values come from misread packets.

@@ -6,9 +6,10 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from berthdata.errors import InputError
+from berthdata.simulation import SIMULATED_MARKER
 from berthdata.text import match_key, some
 from rbad_tools.naming import port_named, recording_at, stage_named
-from rbad_tools.published import LABELLED_ARCHIVE, RAW_ARCHIVE, SIMULATED_MARKER, STAGES
+from rbad_tools.published import LABELLED_ARCHIVE, RAW_ARCHIVE, STAGES
 
 #: Each part's archive, and the suffixes of its files there.
 PARTS = {

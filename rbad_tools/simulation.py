@@ -10,11 +10,11 @@ import pandas as pd
 
 from berthdata.errors import InputError
 from berthdata.parallel import progress_bar
-from berthdata.simulation import simulation
+from berthdata.simulation import SIMULATED_MARKER, simulation
 from berthdata.store.atomic import Transaction
 from berthdata.store.folder import StrPath, shell_word
 from berthdata.text import count
-from rbad_tools.published import ARRIVALS, LABELLED_FOLDER, RAW_FOLDER, SIMULATED_MARKER
+from rbad_tools.published import ARRIVALS, LABELLED_FOLDER, RAW_FOLDER
 from rbad_tools.simulator.calls import LOGGED_FOLDER, Call, write_logged, write_published
 from rbad_tools.simulator.labelling import labelled_clusters
 from rbad_tools.simulator.radars import detect

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import ais_fairway
+import lidar_berth
 import rbad_tools
 from berthdata_cli.main import main
 from tests.support.server import Server
@@ -74,10 +75,26 @@ def ais_files(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def lidar_files(tmp_path_factory):
+    return lidar_berth.simulate(
+        tmp_path_factory.mktemp("lidar-files"), seed=1, berthings=3, seconds=200, frame_rate=0.2
+    )
+
+
+@pytest.fixture(scope="session")
+def scanned(tmp_path_factory, lidar_files):
+    """A data set from point clouds, which tests must not change."""
+    out = tmp_path_factory.mktemp("scanned")
+    return lidar_berth.build(lidar_files.clouds, out, site=lidar_files.site, weather=lidar_files.weather).root
+
+
+@pytest.fixture(scope="session")
 def _built(tmp_path_factory, rbad_files, ais_files):
     folder = tmp_path_factory.mktemp("built")
     rbad_tools.build(rbad_files.archive, folder / "rbad")
     ais_fairway.build(ais_files.positions, folder / "ais", fairway=ais_files.fairway)
+    states = lidar_berth.simulate(folder / "states", seed=1, states_only=True, berthings=12, seconds=300).states
+    lidar_berth.build(states, folder / "lidar")
     return folder
 
 
@@ -92,6 +109,11 @@ def ais(_built, tmp_path):
     return shutil.copytree(_built / "ais", tmp_path / "ais-set")
 
 
-@pytest.fixture(params=["rbad", "ais"])
+@pytest.fixture
+def lidar(_built, tmp_path):
+    return shutil.copytree(_built / "lidar", tmp_path / "lidar-set")
+
+
+@pytest.fixture(params=["rbad", "lidar", "ais"])
 def data_set(request):
     return request.getfixturevalue(request.param)

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from berthdata.arrays import Array, as_numpy, group_codes
+from berthdata.arrays import Array, as_rows, group_codes
 from berthdata.errors import InputError, SubmissionError
 from berthdata.evaluation.bootstrap import group_sums, percentile_interval, resampled_sums
 from berthdata.evaluation.result import Evaluation
-from berthdata.evaluation.submission import Submission
+from berthdata.evaluation.submission import Submission, submission_table
 from berthdata.inputs import InputFile
 from berthdata.splits.files import read_subset_file, subset_name, subset_path
 from berthdata.splits.planning import content_digest
@@ -35,17 +35,21 @@ def evaluate(root: StrPath, submission: Any, scheme: str | None = None, split: s
     scheme, record = store.find_split(scheme)
     subset = subset_name(split)
     path = subset_path(store, scheme, subset)
-    truth = read_subset_file(path, list(dict.fromkeys(["id", *task.answers, task.unit, *task.report_by])))
+    truth = read_subset_file(
+        path, list(dict.fromkeys(["id", *task.answers, *task.scored_with, task.unit, *task.report_by]))
+    )
     if content_digest(truth.select(["id", *task.answers])) != record.fingerprints[subset]:
         raise InputError(f"{path} has changed since it was written. Run `berthdata build` again to restore it.")
 
+    actual = {name: as_rows(truth[name]) for name in (*task.answers, *task.scored_with)}
     entry, given = _read(submission, task)
     try:
-        predicted = given.aligned_to(truth["id"])
+        predicted = given.aligned_to(truth["id"], actual[task.step_mask] if task.step_mask else None)
     except SubmissionError as error:
-        raise SubmissionError(error.name, error.faults + _other_subset(store, given.ids, scheme, subset)) from None
+        raise SubmissionError(
+            error.name, error.faults + _other_subset(store, given.ids.unique(), scheme, subset)
+        ) from None
 
-    actual = {name: as_numpy(truth[name]) for name in task.answers}
     terms = {"rows": np.ones(truth.num_rows), **task.metrics.terms(actual, predicted)}
     units, unit_codes = group_codes(truth[task.unit])
     per_unit = group_sums(terms, unit_codes)
@@ -80,11 +84,14 @@ def _read(submission: Any, task: Task) -> tuple[str, Submission]:
         return InputFile(path).location.stem, Submission(path, task, str(path))
     # Tables in memory take the same checks as files.
     with TemporaryDirectory() as folder:
-        pq.write_table(pa.table(submission), path := Path(folder, "submission.parquet"))
+        pq.write_table(
+            submission_table(submission) if isinstance(submission, Mapping) else pa.table(submission),
+            path := Path(folder, "submission.parquet"),
+        )
         return "submission", Submission(path, task, "The submission")
 
 
-def _other_subset(store: Store, ids: pa.ChunkedArray, scheme: str, subset: str) -> list[str]:
+def _other_subset(store: Store, ids: pa.Array, scheme: str, subset: str) -> list[str]:
     """Advice, if the ids are exactly those of another stored subset."""
     for name, record in store.manifest.splits.items():
         for other in SUBSETS:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from berthdata import __version__
 from berthdata.errors import InputError, NotFoundError
+from berthdata.evaluation.submission import submission_table
 from berthdata.store.atomic import recover
 from berthdata.store.folder import StrPath
 from berthdata.store.manifest import FORMAT_VERSION, read_versioned
@@ -50,7 +51,7 @@ class TrainedModel:
         answers = task_of(self.record.source).answers
         table = table.select([name for name in table.column_names if name not in answers])
         try:
-            return pa.table({"id": table["id"], **self.model.predict(table)})
+            return submission_table({"id": table["id"], **self.model.predict(table)})
         except KeyError as error:
             raise InputError(f"The samples lack a column of {self.record.source}'s splits: {error}.") from error
 

@@ -1,9 +1,9 @@
 """The columns that a caller wants, and which of a file's headers they are."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from berthdata.errors import InputError
 from berthdata.text import match_key
@@ -20,6 +20,22 @@ class Column:
     #: The headers that it may have, best first. By default, its name.
     headers: tuple[str, ...] = ()
     required: bool = True
+
+    def headed(self, headers: Mapping[str, str]) -> Self:
+        """With the header that the user named for it, if any, before its usual ones."""
+        return (
+            replace(self, headers=(headers[self.name], *(self.headers or [self.name])))
+            if self.name in headers
+            else self
+        )
+
+
+def check_headers(headers: Mapping[str, str] | None, columns: Sequence[Column]) -> dict[str, str]:
+    """The user's `--column` pairs, by the columns' own names."""
+    names = {match_key(column.name): column.name for column in columns}
+    if unknown := [name for name in headers or {} if match_key(name) not in names]:
+        raise InputError(f"--column cannot name {unknown[0]!r}. Choose from {', '.join(names.values())}.")
+    return {names[match_key(name)]: header for name, header in (headers or {}).items()}
 
 
 class MissingColumnsError(InputError):

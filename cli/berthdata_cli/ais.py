@@ -9,12 +9,6 @@ from ais_fairway.settings import AISSettings
 from berthdata_cli import options
 
 
-def _headers(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write NAME=HEADER, as in lat=Breite.")
-    return dict(pair.split("=", 1) for pair in pairs)
-
-
 @click.command()
 @click.option("--source", required=True, type=click.Choice(["noaa", "dma"], case_sensitive=False))
 @click.option("--from", "first", required=True, metavar="DATE", help="The first day, as 2024-01-31.")
@@ -36,7 +30,7 @@ def download(**arguments: Any) -> None:
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @click.option("--fairway", required=True, metavar="FILE", help="GeoJSON polygons, or west,south,east,north.")
 @click.option("--vessels", metavar="FILE", help="A table of mmsi with length, width, draught or ship type.")
-@click.option("--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help="An unusual header.")
+@options.columns
 @options.date_order
 @options.out("ais")
 @options.thresholds(AISSettings)

@@ -23,7 +23,7 @@ def demo(sources: tuple[str, ...], out: str | None) -> None:
     "--scheme",
     required=True,
     metavar="NAME",
-    help="rbad: split1, split2, ports, loso. ais: voyage, vessel, time, paper.",
+    help="rbad: split1, split2, ports, loso. lidar: berthing, ship, paper. ais: voyage, vessel, time, paper.",
 )
 @click.option("--format", type=click.Choice(["parquet", "hdf5"], case_sensitive=False), default="parquet")
 @options.seed(0)

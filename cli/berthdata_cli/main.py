@@ -7,7 +7,7 @@ import click
 
 from berthdata import __version__
 from berthdata.errors import BerthdataError
-from berthdata_cli import ais, common, rbad
+from berthdata_cli import ais, common, lidar, rbad
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space and run the command again; finished work is kept.",
@@ -48,8 +48,16 @@ main.add_command(
     click.Group("download", {"rbad": rbad.download, "ais": ais.download}, help="Fetch published recordings.")
 )
 main.add_command(
-    click.Group("build", {"rbad": rbad.build, "ais": ais.build}, help="Turn raw files into tables and a split.")
+    click.Group(
+        "build",
+        {"rbad": rbad.build, "lidar": lidar.build, "ais": ais.build},
+        help="Turn raw files into tables and a split.",
+    )
 )
 main.add_command(
-    click.Group("simulate", {"rbad": rbad.simulate, "ais": ais.simulate}, help="Write simulated raw files.")
+    click.Group(
+        "simulate",
+        {"rbad": rbad.simulate, "lidar": lidar.simulate, "ais": ais.simulate},
+        help="Write simulated raw files.",
+    )
 )

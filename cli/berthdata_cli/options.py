@@ -26,6 +26,17 @@ date_order = click.option(
 simulation_folder = click.option("--out", required=True, metavar="DIR", help="Where to write the files.")
 
 
+def _headers(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write NAME=HEADER, as in lat=Breite.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+columns = click.option(
+    "--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help="An unusual header."
+)
+
+
 def seed(default: int) -> Callable[[_Command], _Command]:
     return click.option("--seed", type=click.IntRange(0), default=default, metavar="N", help="The random seed.")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from berthdata.archives import list_members
 from berthdata.errors import InputError
@@ -10,7 +9,6 @@ from berthdata.inputs import InputFile
 from berthdata.parallel import map_jobs
 from berthdata.store.fingerprints import file_crc32
 from rbad_tools.naming import Recording, recording_at
-from rbad_tools.published import SIMULATED_MARKER
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,3 @@ def refuse_namesakes(entries: Sequence[RecordingFile]) -> None:
 def content_of(file: InputFile) -> tuple[int, int]:
     """Size and CRC-32, which a zip's index gives without unpacking."""
     return file.size, list_members(file.path)[file.member].CRC if file.member else file_crc32(file.path)
-
-
-def is_simulated(file: InputFile) -> bool:
-    if file.member:
-        members = list_members(file.path)
-        return any(str(folder / SIMULATED_MARKER) in members for folder in PurePosixPath(file.member).parents)
-    return any((folder / SIMULATED_MARKER).exists() for folder in file.path.resolve().parents[:4])

@@ -10,10 +10,11 @@ from torch.utils.data import DataLoader, DistributedSampler, Subset, default_col
 
 import berthdata
 from ais_fairway import FairwayPoints
+from lidar_berth import BerthingImages, BerthingWindows
 from rbad_tools import RBADClusters, RBADFrames, RBADSequences
 from tests.support.data import subset
 
-CLASSES = {"rbad": RBADClusters, "ais": FairwayPoints}
+CLASSES = {"rbad": RBADClusters, "lidar": BerthingWindows, "ais": FairwayPoints}
 
 
 @pytest.fixture
@@ -23,7 +24,8 @@ def scored(data_set):
 
 
 @pytest.fixture(
-    params=[*CLASSES.items(), ("curated", RBADFrames), ("curated", RBADSequences)], ids=lambda p: p[1].__name__
+    params=[*CLASSES.items(), ("curated", RBADFrames), ("curated", RBADSequences), ("scanned", BerthingImages)],
+    ids=lambda p: p[1].__name__,
 )
 def dataset(request):
     fixture, kind = request.param
@@ -73,14 +75,14 @@ def test_getitems_acts_as_a_list(dataset):
 
 
 def test_distributed_samplers_and_subsets_cover_the_data(dataset):
-    part = Subset(dataset, range(10, 30))
+    part = Subset(dataset, range(2, 22))
     seen = [
         name
         for rank in range(2)
         for batch in DataLoader(part, 4, sampler=DistributedSampler(part, 2, rank), collate_fn=dataset.collate)
         for name in batch["id"]
     ]
-    assert sorted(seen) == sorted(dataset.ids[10:30])
+    assert sorted(seen) == sorted(dataset.ids[2:22])
 
 
 def test_a_transform_applies_under_collate_and_never_alters_the_data(dataset):

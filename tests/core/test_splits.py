@@ -104,7 +104,9 @@ def test_hdf5_and_parquet_hold_the_same(data_set):
     from_parquet = [berthdata.read_split(data_set, part) for part in SUBSETS]
     berthdata.split(data_set, name, format="hdf5")
     for part, table in zip(SUBSETS, from_parquet, strict=True):
-        assert read_hdf5(data_set / "splits" / name / f"{part}.h5").equals(table)
+        from_hdf5 = read_hdf5(data_set / "splits" / name / f"{part}.h5")
+        assert from_hdf5.schema.types == table.schema.types
+        assert from_hdf5.to_pandas().equals(table.to_pandas())
     with h5py.File(data_set / "splits" / name / "test.h5") as file:
         assert file["id"].asstr()[:].tolist() == from_parquet[2]["id"].to_pylist()
     assert berthdata.verify(data_set).ok

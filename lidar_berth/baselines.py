@@ -1,0 +1,47 @@
+"""Forecasts that learn nothing."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from berthdata.arrays import Array, as_numpy, as_rows
+from berthdata.geo import wrapped
+from lidar_berth.states import POINTS, POSITIONS
+
+
+class ConstantVelocity:
+    """Each key point, and the angle, keeps the change of its last step."""
+
+    _KEPT_SHARE = 1.0
+
+    @classmethod
+    def fit(cls, train: pa.Table, val: pa.Table, seed: int) -> Self:
+        return cls()
+
+    def predict(self, samples: pa.Table) -> dict[str, Array]:
+        ahead = np.arange(1, as_numpy(samples["future_steps"]).max(initial=0) + 1)
+        forecast, moves = {}, {}
+        for name in (*POSITIONS, "angle"):
+            history = as_rows(samples[f"history_{name}"])[:, -2:]
+            change = history[:, -1:] - history[:, :1]
+            moves[name] = self._KEPT_SHARE * (wrapped(change) if name == "angle" else change)
+            forecast[name] = history[:, -1:] + moves[name] * ahead
+        for point in POINTS:
+            speed = np.hypot(moves[f"{point}_x"], moves[f"{point}_y"]) / as_numpy(samples["step_seconds"])[:, None]
+            forecast[f"{point}_speed"] = np.repeat(speed, len(ahead), axis=1)
+        return forecast | {"angle": wrapped(forecast["angle"])}
+
+    def save(self, folder: Path) -> None:
+        """There is nothing to save."""
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls()
+
+
+class StandingStill(ConstantVelocity):
+    """The ship stays where it is."""
+
+    _KEPT_SHARE = 0.0

@@ -1,0 +1,1 @@
+"""Point cloud files, and the frames and times in them."""
