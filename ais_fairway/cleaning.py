@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
+from ais_fairway.fates import FATE, KEPT
+from ais_fairway.records import RECORD, take
 from ais_fairway.settings import AISSettings
 from ais_fairway.tracking import SAME_TIME, TOO_FAST, link_tracks
 from berthdata import geo
-from berthdata.arrays import Array, as_numpy, run_starts
-from berthdata.store.manifest import Step
+from berthdata.arrays import Array, compiled, run_starts
 
 
 @dataclass(frozen=True)
 class Tracks:
-    #: Every report, sorted by MMSI and time, and which of them broke the speed limit.
-    reports: pa.Table
-    too_fast: Array
+    #: The record of every position report, sorted by MMSI and time, and the fate of each so far.
+    reports: Array
+    fates: Array
     #: The reports that were kept, sorted by track and time: their rows in `reports`, and their values.
     rows: Array
     starts_track: Array
@@ -24,36 +24,60 @@ class Tracks:
     lat: Array
     sog: Array
     cog: Array
-    step: Step
 
 
-def clean(reports: pa.Table, settings: AISSettings) -> Tracks:
-    """The result does not depend on the order of the rows."""
-    # Nulls sort last, so of two duplicates the fuller one stays.
-    keys = ["mmsi", "time", "lon", "lat"]
-    reports = reports.sort_by([(name, "ascending") for name in dict.fromkeys(keys + reports.column_names)])
-    mmsi, lon, lat, sog, cog = (as_numpy(reports[name]) for name in ("mmsi", "lon", "lat", "sog", "cog"))
-    seconds = as_numpy(reports["time"].cast(pa.int64())) / 1e6
+def clean(records: Array, settings: AISSettings) -> Tracks:
+    """The result does not depend on the order of the records."""
+    reports = take(records, _sorted_rows(records))
+    mmsi, lon, lat, sog = (np.ascontiguousarray(reports[name]) for name in ("mmsi", "lon", "lat", "sog"))
+    seconds = reports["time"] / 1e6
 
-    duplicate = ~run_starts(mmsi, seconds, lon, lat)
-    too_fast = ~duplicate & (sog > settings.max_speed_kn)
-    rows = np.flatnonzero(~duplicate & ~too_fast)
+    fates = np.where(sog > settings.max_speed_kn, FATE["reported speed too high"], KEPT).astype(np.int8)
+    fates[~run_starts(mmsi, seconds, lon, lat)] = FATE["duplicate"]
+    rows = np.flatnonzero(fates == KEPT)
     limits = (settings.max_speed_kn * geo.KNOT_M_S, settings.gap_minutes * 60, settings.same_ship_m)
     track = link_tracks(mmsi[rows], seconds[rows], lon[rows], lat[rows], *limits)
-    dropped = {
-        "duplicate": duplicate.sum(),
-        "reported speed too high": too_fast.sum(),
-        "implied speed too high": (track == TOO_FAST).sum(),
-        "second position at one time": (track == SAME_TIME).sum(),
-    }
-    too_fast[rows[track == TOO_FAST]] = True
-    order = np.argsort(track, kind="stable")[(track < 0).sum() :]
+    fates[rows[track == TOO_FAST]] = FATE["implied speed too high"]
+    fates[rows[track == SAME_TIME]] = FATE["second position at one time"]
+    rows, track = rows[track >= 0], track[track >= 0]
+    order = np.argsort(track, kind="stable")
     rows, starts_track = rows[order], run_starts(track[order])
 
     lon, lat = lon[rows], lat[rows]
-    sog, cog = _with_derived_motion(seconds[rows], lon, lat, sog[rows], cog[rows], starts_track)
-    step = Step.counted("clean", reports.num_rows, len(rows), dropped)
-    return Tracks(reports, too_fast, rows, starts_track, lon, lat, sog, cog, step)
+    sog, cog = _with_derived_motion(seconds[rows], lon, lat, sog[rows], reports["cog"][rows], starts_track)
+    return Tracks(reports, fates, rows, starts_track, lon, lat, sog, cog)
+
+
+def _sorted_rows(records: Array) -> Array:
+    """Those with a position. Records come in runs that are mostly in order, which a stable sort is quick on."""
+    rows = np.flatnonzero(~np.isnan(records["lon"]))
+    rows = rows[np.argsort(records["mmsi"][rows], kind="stable")]
+    mmsi, time = records["mmsi"][rows], records["time"][rows]
+    starts = np.flatnonzero(run_starts(mmsi))
+    _sort_each(time, rows, np.append(starts, len(rows)))
+    # NaN sorts last, so of two duplicates the fuller one stays.
+    is_first = run_starts(mmsi, time)
+    tied = np.flatnonzero(~is_first | ~np.roll(is_first, -1))
+    values = take(records, rows[tied])
+    rows[tied] = rows[tied][
+        np.lexsort([*(values[name] for name in (RECORD.names or ())[:1:-1]), is_first.cumsum()[tied]])
+    ]
+    return rows
+
+
+@compiled
+def _sort_each(times: Array, rows: Array, offsets: Array) -> None:
+    """Sort both by time within each vessel."""
+    for vessel in range(len(offsets) - 1):
+        first, end = offsets[vessel], offsets[vessel + 1]
+        is_sorted = True
+        for at in range(first + 1, end):
+            is_sorted &= times[at - 1] <= times[at]
+        if not is_sorted:
+            order = np.argsort(times[first:end], kind="mergesort")
+            own_times, own_rows = times[first:end][order], rows[first:end][order]
+            for at in range(end - first):
+                times[first + at], rows[first + at] = own_times[at], own_rows[at]
 
 
 def _with_derived_motion(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+import pyarrow as pa
 import shapely
 
 from ais_fairway.fairway import Fairway
@@ -11,6 +12,7 @@ from ais_fairway.reading import SUFFIXES
 from ais_fairway.scanning import REPORT_KEY, Scan
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, find_files
+from berthdata.parallel import core_count
 from berthdata.store.atomic import atomic_file
 from berthdata.store.tables import write_parquet
 from berthdata.tabular import TableReader
@@ -27,10 +29,11 @@ def clip_day(source: Path, area: Fairway, path: Path) -> None:
     tables = [file for file in files if file.suffix == ".csv"] or files
     if len(tables) != 1:
         raise InputError(f"it holds {len(tables)} tables, not one.")
-    table, report = Scan(area, mmsi_check=False, headers={}, date_order=None)(tables[0])
+    kept: list[pa.Table] = []
+    report = Scan(area, mmsi_check=False, headers={}, date_order=None, threads=core_count())(tables[0], kept.append)
     metadata = {_AREA_KEY: shapely.to_geojson(area.shape), REPORT_KEY: json.dumps(report)}
     with atomic_file(path) as temporary:
-        write_parquet(table.replace_schema_metadata(metadata), temporary)
+        write_parquet(pa.concat_tables(kept).replace_schema_metadata(metadata), temporary)
 
 
 def kept_area(file: InputFile) -> Fairway | None:

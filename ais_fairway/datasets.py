@@ -8,10 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from ais_fairway.task import INPUTS, TARGETS
-from berthdata.arrays import Array, as_matrix
+from berthdata.arrays import Array, as_matrix, group_codes, run_starts
 from berthdata.dataset import Sample, SplitDataset
+from berthdata.errors import InputError
+from berthdata.store.folder import info
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -50,19 +53,69 @@ class FairwayPoints(SplitDataset):
 
     def plot(self, sample: Sample) -> Figure:
         """The ship between its voyage's ends, over the traffic of this subset."""
-        from matplotlib import pyplot
-
-        given = dict(zip(INPUTS, sample["inputs"].tolist(), strict=True))
         lon, lat, cog, sog = sample["targets"].tolist()
-        figure, axes = pyplot.subplots(figsize=(7, 6), layout="constrained")
-        traffic = self._targets[:: 1 + len(self) // 50_000]
-        axes.plot(traffic[:, 0], traffic[:, 1], ".", color="0.8", markersize=2, label=f"{self.split} traffic")
-        axes.plot(given["lon_start"], given["lat_start"], "o", label="start")
-        axes.plot(given["lon_end"], given["lat_end"], "s", label="end")
-        ship = f"after {given['elapsed']:.0f} s: {sog:.1f} kn, {cog:.0f}°"
-        axes.plot(lon, lat, "k*", markersize=12, label=ship)
-        axes.set(xlabel="Longitude (°)", ylabel="Latitude (°)", title=sample["id"] + " (simulated)" * self.simulated)
-        axes.set_aspect(1 / np.cos(np.radians(lat)), "datalim")
-        axes.ticklabel_format(useOffset=False)
+        figure, axes = _map(self, self._targets[:, :2], sample)
+        axes.plot(lon, lat, "k*", markersize=12, label=f"after {sample['inputs'][-1]:.0f} s: {sog:.1f} kn, {cog:.0f}°")
         axes.legend()
         return figure
+
+
+class FairwayVoyages(SplitDataset):
+    """Whole voyages between a fairway's edge and a stop, as sequences.
+
+    A sample has:
+
+    - `id`: the voyage. Its point n has the id `f"{id}-{n:04d}"` in a submission.
+    - `inputs`, `known`: float32 and bool `(8,)`, as in `FairwayPoints` but without `elapsed`.
+    - `elapsed`: float32 `(max_points,)`, the seconds since its start; then zeros.
+    - `targets`: float32 `(max_points, 4)` of longitude, latitude, course (degrees) and speed (knots); then zeros.
+    - `mask`: bool `(max_points,)`, true for real points. `max_points` is the subset's longest voyage.
+
+    The arguments are those of `FairwayPoints`. A forecast that sees a test voyage's `elapsed` and `mask` knows how
+    long it lasts, so its score does not compare with those of the fairway task.
+    """
+
+    source = "ais"
+    how_to_get = FairwayPoints.how_to_get
+
+    def load(self, table: pa.Table) -> None:
+        if info(self.root).find_split(self.scheme)[1].group == "id":
+            raise InputError(f"{self.scheme} cuts voyages apart. Give the scheme voyage, vessel or time.")
+        first_rows = np.flatnonzero(run_starts(group_codes(table["voyage"])[1]))
+        self._ids = np.array(table["voyage"].take(first_rows).cast(pa.binary()).to_pylist(), bytes)
+        self._first_rows, self._sizes = first_rows, np.diff(first_rows, append=table.num_rows)
+        self.max_points = int(self._sizes.max())
+        self._inputs = as_matrix(table.take(first_rows), INPUTS[:-1])
+        # A last row of zeros pads the shorter voyages.
+        self._points = np.vstack([as_matrix(table, ["elapsed", *TARGETS]), np.zeros(1 + len(TARGETS), np.float32)])
+
+    def fetch(self, indices: Array) -> dict[str, Array]:
+        steps, inputs = np.arange(self.max_points), self._inputs[indices]
+        mask = steps < self._sizes[indices, None]
+        points = self._points.take(np.where(mask, self._first_rows[indices, None] + steps, -1), axis=0)
+        sequences = {"elapsed": points[..., 0].copy(), "targets": points[..., 1:].copy(), "mask": mask}
+        return {"inputs": np.nan_to_num(inputs), "known": ~np.isnan(inputs), **sequences}
+
+    def plot(self, sample: Sample) -> Figure:
+        """The voyage, coloured by speed, over the traffic of this subset."""
+        lon, lat, _, sog = sample["targets"][sample["mask"]].numpy().T
+        figure, axes = _map(self, self._points[:-1, 1:3], sample)
+        figure.colorbar(axes.scatter(lon, lat, c=sog, s=12, zorder=3), label="Speed (kn)")
+        axes.legend()
+        return figure
+
+
+def _map(dataset: SplitDataset, traffic: Array, sample: Sample) -> tuple[Figure, Axes]:
+    from matplotlib import pyplot
+
+    given = dict(zip(INPUTS, sample["inputs"].tolist(), strict=False))
+    figure, axes = pyplot.subplots(figsize=(7, 6), layout="constrained")
+    axes.plot(
+        *traffic[:: 1 + len(traffic) // 50_000].T, ".", color="0.8", markersize=2, label=f"{dataset.split} traffic"
+    )
+    axes.plot(given["lon_start"], given["lat_start"], "o", markersize=9, label="start")
+    axes.plot(given["lon_end"], given["lat_end"], "s", markersize=9, label="end")
+    axes.set(xlabel="Longitude (°)", ylabel="Latitude (°)", title=sample["id"] + " (simulated)" * dataset.simulated)
+    axes.set_aspect(1 / np.cos(np.radians(given["lat_start"])), "datalim")
+    axes.ticklabel_format(useOffset=False)
+    return figure, axes

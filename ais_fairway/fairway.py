@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +18,7 @@ from berthdata.geo import METRES_PER_DEGREE
 from berthdata.store.folder import StrPath
 
 _WORLD = shapely.box(-180, -90, 180, 90)
+_MOST_BOXES, _CELLS, _MIXED = 4, 64, 2
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,46 @@ class Fairway:
     def covers(self, other: Self, tolerance_m: float = 0.01) -> bool:
         return bool(self.widened(tolerance_m).shape.covers(other.shape))
 
+    def boxes(self) -> Array:
+        """A few rows of west, south, east, north that cover it."""
+        parts = shapely.get_parts(self.shape)
+        return np.array(shapely.bounds(parts if len(parts) <= _MOST_BOXES else [self.shape]))
+
     def contains(self, lon: Array, lat: Array) -> Array:
         """A point exactly on the edge is outside."""
         west, south, east, north = self.shape.bounds
         inside: Array = (west <= lon) & (lon <= east) & (south <= lat) & (lat <= north)
-        # GEOS's prepared geometries are not safe to share between threads.
+        lon, lat = lon[inside], lat[inside]
+        columns, rows = (
+            ((lon - west) * (_CELLS / (east - west))).astype(int),
+            ((lat - south) * (_CELLS / (north - south))).astype(int),
+        )
+        kinds = (
+            self._cells[columns, rows]
+            if len(lon) > 10 * _CELLS**2 or "_cells" in vars(self)
+            else np.full(len(lon), _MIXED)
+        )
+        mixed = np.flatnonzero(kinds == _MIXED)
+        kinds[mixed] = shapely.contains_xy(self._prepared(), lon[mixed], lat[mixed])
+        inside[inside] = kinds
+        return inside
+
+    @cached_property
+    def _cells(self) -> Array:
+        """A grid over its bounds, so that only points in a cell on its edge need the exact test."""
+        west, south, east, north = self.shape.bounds
+        x, y = np.meshgrid(np.linspace(west, east, _CELLS + 1), np.linspace(south, north, _CELLS + 1), indexing="ij")
+        cells = shapely.box(x - 1e-9, y - 1e-9, x + (east - west) / _CELLS + 1e-9, y + (north - south) / _CELLS + 1e-9)
+        prepared = self._prepared()
+        return np.where(
+            shapely.contains_properly(prepared, cells), 1, _MIXED * shapely.intersects(prepared, cells)
+        ).astype(np.int8)
+
+    def _prepared(self) -> shapely.Geometry:
+        """A copy, since GEOS's prepared geometries are not safe to share between threads."""
         prepared = shapely.from_wkb(self.shape.wkb)
         shapely.prepare(prepared)
-        inside[inside] = shapely.contains_xy(prepared, lon[inside], lat[inside])
-        return inside
+        return prepared
 
 
 def _box(bounds: Sequence[float]) -> shapely.Polygon:
@@ -72,13 +105,17 @@ def _box(bounds: Sequence[float]) -> shapely.Polygon:
     return shapely.box(west, south, east + 360 * (east < west), north)
 
 
-def _read_polygons(path: Path) -> list[shapely.Polygon]:
+def read_geojson(path: Path) -> shapely.Geometry:
     if not path.is_file():
-        raise NotFoundError(f"The fairway {path} does not exist. Give a GeoJSON file, or west,south,east,north.")
+        raise NotFoundError(f"{path} does not exist. Give a GeoJSON file or, for a fairway, west,south,east,north.")
     try:
-        parts = [shapely.from_geojson(path.read_text(encoding="utf-8-sig", errors="replace"))]
+        return shapely.from_geojson(path.read_text(encoding="utf-8-sig", errors="replace"))
     except (shapely.errors.ShapelyError, ValueError) as error:
         raise InputError(f"{path} is not valid GeoJSON ({str(error).strip()}). Export it again.") from error
+
+
+def _read_polygons(path: Path) -> list[shapely.Polygon]:
+    parts = [read_geojson(path)]
     while any(shapely.get_type_id(parts) > shapely.GeometryType.POLYGON):
         parts = list(shapely.get_parts(parts))
     polygons = [_unwrapped(part) for part in parts if isinstance(part, shapely.Polygon) and not part.is_empty]

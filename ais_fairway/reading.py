@@ -1,40 +1,28 @@
-"""Tables of AIS reports, under their many headers, to one set of columns."""
+"""Any file of AIS reports, with units settled and "not available" as null."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ais_fairway import dma
-from ais_fairway.ship_types import ship_type_codes
+from ais_fairway.nmea import NMEALog, is_nmea
+from ais_fairway.records import STATICS, as_records
+from ais_fairway.report_tables import COLUMNS, REQUIRED, ReportTable
+from ais_fairway.statics import value_in_force
+from berthdata.arrays import as_column, as_numpy
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, find_files
 from berthdata.store.folder import StrPath
-from berthdata.tabular import ROW, TEXT_SUFFIXES, Column, MissingColumnsError, TableReader
+from berthdata.tabular import TEXT_SUFFIXES, MissingColumnsError
+from berthdata.tabular.columns import check_headers
+from berthdata.tabular.sieve import Sieve
 from berthdata.tabular.times import DateOrder
 from berthdata.text import match_key
 
-SUFFIXES = (*TEXT_SUFFIXES, ".parquet")
-STATICS = ("length", "width", "draught", "ship_type")
-REQUIRED = ("mmsi", "time", "lon", "lat")
-
-_TIME_HEADERS = ("BaseDateTime", "timestamp", "date_time_utc", "datetime", "time_utc", "timestamp_utc", "msgtime")
-_COLUMNS = (
-    Column("mmsi", "integer", ("mmsi", "sourcemmsi", "userid", "vessel_id", "ship_id")),
-    Column("time", "time", (*_TIME_HEADERS, "time", "epoch", "ts", "t")),
-    Column("lon", "number", ("lon", "longitude", "long", "lng")),
-    Column("lat", "number", ("lat", "latitude")),
-    Column("sog", "number", ("sog", "speedoverground", "speed")),
-    Column("cog", "number", ("cog", "courseoverground", "course")),
-    Column("heading", "number", ("heading", "trueheading")),
-    Column("length", "number", ("length", "loa", "ship_length", "vessel_length")),
-    Column("width", "number", ("width", "beam", "breadth", "ship_width", "vessel_width")),
-    Column("draught", "number", ("draught", "draft")),
-    Column("ship_type", "text", ("ship_type", "vessel_type")),
-)
+SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".geoparquet", ".nmea", ".nm4", ".ais", ".log", ".dat", "")
 # AIS spells "not available" as the first value past each range.
 _VALID = {
     "lon": (-180, 180),
@@ -46,73 +34,109 @@ _VALID = {
     "width": (1e-9, 126),
     "draught": (1e-9, float("inf")),
 }
-# NOAA stored the 12-bit course in tenths of a degree as a signed number.
-_NOAA_COURSE_WRAP = 409.6
 
 
 class AISReader:
-    """One file's reports, with units settled and "not available" as null."""
+    """The format is told by the content, never by the name."""
 
     def __init__(
         self,
         file: InputFile,
-        headers: Mapping[str, str] | None = None,
-        date_order: DateOrder | None = None,
+        headers: Mapping[str, str],
+        date_order: DateOrder | None,
+        names_vessels: bool = False,
         required: Collection[str] = REQUIRED,
     ) -> None:
-        headers = {name.strip().lower(): header for name, header in (headers or {}).items()}
-        names = [column.name for column in _COLUMNS]
-        if unknown := sorted(set(headers) - set(names)):
-            raise InputError(f"--column has no name {unknown[0]!r}. Choose from {', '.join(names)}.")
         if date_order not in (None, "day-first", "month-first"):
             raise InputError(f"The date order must be day-first or month-first, not {date_order!r}.")
-        columns = [
-            replace(column, headers=(headers[column.name], *column.headers), required=column.name in required)
-            if column.name in headers
-            else replace(column, required=column.name in required)
-            for column in _COLUMNS
-        ]
+        self.table: ReportTable | None = None
+        self.source: ReportTable | NMEALog
         try:
-            self.table = TableReader(file, columns, date_order, dma.header_for)
+            self.source = self.table = ReportTable(file, headers, date_order, names_vessels, required)
+        except MissingColumnsError:
+            if not is_nmea(file):
+                raise
+            self.source = NMEALog(file, date_order)
+
+    def chunks(self, sieve: Sieve | None = None, threads: int = 1) -> Iterator[pa.Table]:
+        for rows in self.table.chunks(sieve, threads) if self.table else self.source.chunks():
+            columns = dict(zip(rows.column_names, rows.columns, strict=True))
+            for name, (low, high) in _VALID.items():
+                valid = pc.and_(pc.greater_equal(columns[name], low), pc.less_equal(columns[name], high))
+                columns[name] = pc.if_else(valid, columns[name], None)
+            yield pa.table(columns)
+
+
+def find_reports(
+    paths: Sequence[Path], headers: Mapping[str, str], leaving: Collection[Path] = ()
+) -> tuple[list[InputFile], list[str]]:
+    """The files of reports, and the names of those in a folder or zip that are plainly something else."""
+    files, skipped, unused = [], [], {name: match_key(header) for name, header in headers.items()}
+    others = {path.resolve() for path in leaving} - {path.resolve() for path in paths}
+    for file in find_files(paths, SUFFIXES):
+        if others and file.path.resolve() in others:  # a vessel list that lies in an input folder
+            continue
+        try:
+            table = AISReader(file, headers, None).table
         except MissingColumnsError as error:
-            raise MissingColumnsError(f"{error} --column NAME=HEADER names a column.", error.found) from None
-        keys = set(map(match_key, self.table.header))
-        for name in headers.keys() - self.table.found.keys():
-            raise InputError(f"{file} has no column {headers[name]!r} for {name}. Check --column.")
-        self.is_noaa = "basedatetime" in keys
-        self.is_dma = "typeofmobile" in keys
-        self.is_simulated = "simulated" in keys
-        if self.is_dma and date_order is None:
-            self.table.date_order = "day-first"
-
-    def chunks(self) -> Iterator[pa.Table]:
-        yield self._tidy(self.table.schema.empty_table())
-        yield from map(self._tidy, self.table.chunks())
-
-    def _tidy(self, rows: pa.Table) -> pa.Table:
-        columns = {name: rows[name] for name in rows.column_names if name != ROW}
-        if self.is_noaa:
-            course = columns["cog"]
-            columns["cog"] = pc.if_else(pc.less(course, 0), pc.round(pc.add(course, _NOAA_COURSE_WRAP), 1), course)
-        for name, (low, high) in _VALID.items():
-            valid = pc.and_(pc.greater_equal(columns[name], low), pc.less_equal(columns[name], high))
-            columns[name] = pc.if_else(valid, columns[name], None)
-        columns["ship_type"] = ship_type_codes(columns["ship_type"])
-        return pa.table(columns)
+            if len(error.found) > 1 or (file.path in paths and not file.member):
+                raise
+            skipped.append(file.location.name)
+            continue
+        files.append(file)
+        unused = {name: key for name, key in unused.items() if not table or key not in table.keys}
+    for name in unused if files else ():
+        raise InputError(
+            f"{files[0]} has no column {headers[name]!r} for {name}, nor has any other input. Check --column."
+        )
+    return files, skipped
 
 
-def read_ais(path: StrPath, columns: Mapping[str, str] | None = None, date_order: DateOrder | None = None) -> pa.Table:
-    """One row per report, before cleaning: `mmsi, time, lon, lat, sog, cog, heading` and the statics.
+def read_ais(
+    path: StrPath,
+    columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    *,
+    mmsi_check: bool = True,
+) -> pa.Table:
+    """One row per position report, before cleaning: `mmsi, time, lon, lat, sog, cog, heading` and the statics.
 
-    `columns` gives the header of any column with an unusual one, as in `{"lat": "Breite"}`.
-    Rows and cells that cannot be read are reported in a warning.
+    `path` is a table, an NMEA log, or a folder or zip of them. Rows and cells that cannot be read are reported in a
+    warning. NMEA's statics come from the vessel's latest static message, or else (but for the draught) its next.
+
+    Args:
+        columns: The header of any column with an unusual one, as in `{"lat": "Breite"}`.
+        date_order: For dates such as 01/06/2018, where the file does not settle it.
+        mmsi_check: False keeps vessel ids that are no numbers, in a further column `vessel`.
     """
-    tables: list[pa.Table] = []
-    for file in find_files([Path(path).expanduser()], SUFFIXES):
-        reader = AISReader(file, columns, date_order)
+    headers, tables, names = check_headers(columns, COLUMNS), list[pa.Table](), dict[int, str]()
+    for file in find_reports([Path(path).expanduser()], headers)[0]:
+        reader = AISReader(file, headers, date_order, not mmsi_check)
         tables += reader.chunks()
-        if problems := reader.table.problems():
+        names |= reader.table.names if reader.table else {}
+        if problems := reader.source.problems():
             warnings.warn(f"{file}: {'; '.join(problems)}", stacklevel=2)
     if not tables:
-        raise InputError(f"{path} holds no CSV or Parquet file. Check the path.")
-    return pa.concat_tables(tables)
+        raise InputError(f"{path} holds no table of reports and no NMEA log. Check the path.")
+    reports = pa.concat_tables(tables, promote_options="default")
+    reports = _with_statics(reports) if "is_static" in reports.column_names else reports
+    if not mmsi_check:
+        places = pc.index_in(reports["mmsi"], pa.array(list(names), pa.int64()))
+        vessel = pc.coalesce(
+            pa.array(list(names.values()), pa.string()).take(places), reports["mmsi"].cast(pa.string())
+        )
+        reports = reports.append_column("vessel", vessel)
+    return reports
+
+
+def _with_statics(rows: pa.Table) -> pa.Table:
+    is_static = as_numpy(rows["is_static"].fill_null(False))
+    records, reports = as_records(rows), rows.filter(~is_static).drop_columns("is_static")
+    if rows["time"].null_count:  # the order of the lines stands in for their times
+        records["time"] = np.arange(len(records))
+    mmsi, time = records["mmsi"][~is_static], records["time"][~is_static]
+    for name in STATICS:
+        own = records[name][~is_static]
+        filled = np.where(np.isnan(own), value_in_force(records, name, mmsi, time, time), own)
+        reports = reports.set_column(reports.column_names.index(name), name, as_column(filled).cast(reports[name].type))
+    return reports

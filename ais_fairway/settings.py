@@ -15,5 +15,6 @@ class AISSettings(Settings):
     stop_speed_kn: float = setting(0.5, "A slower ship has stopped.")
     gap_minutes: float = setting(10.0, "A silence this long ends a voyage.")
     edge_m: float = setting(500.0, "A track that starts or ends this near the edge, along its course, crossed it.")
+    stop_margin_m: float = setting(200.0, "A stop this near a berth or an anchorage is at it.")
     min_points: int = setting(10, "The fewest positions in a voyage.")
     min_distance_m: float = setting(1000.0, "The least distance between a voyage's ends.")

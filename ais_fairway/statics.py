@@ -1,47 +1,47 @@
 """The dimensions, draught and type that held during each voyage."""
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from ais_fairway.reading import STATICS
-from berthdata.arrays import Array, as_column, as_numpy
-
-_ALWAYS = np.iinfo(np.int64).min // 2
+from ais_fairway.records import STATICS
+from berthdata.arrays import Array
 
 
-def voyage_statics(
-    voyages: pa.Table, points: pa.Table, voyage_of_point: Array, others: pa.Table, max_draught_m: float
-) -> dict[str, pa.Array]:
-    """Take each value from the voyage's own rows, which matters when ships share an MMSI, else from `others`.
-
-    `others` holds every report and the vessel list; a row with no time holds at all times.
-    """
-    start, end = (as_numpy(voyages[name].cast(pa.int64())) for name in ("start", "end"))
-    wanted = pd.DataFrame({"mmsi": as_numpy(voyages["mmsi"]), "time": (start + end) // 2}).sort_values("time")
-    mmsi = as_numpy(others["mmsi"])
-    times = as_numpy(others["time"].cast(pa.int64()).fill_null(_ALWAYS))
+def voyage_statics(points: Array, voyage_of_point: Array, others: Array, max_draught_m: float) -> dict[str, Array]:
+    """Take each value from the voyage's own records, which matters when ships share an MMSI, else from `others`."""
+    sizes = np.bincount(voyage_of_point)
+    first, last = points[sizes.cumsum() - sizes], points[sizes.cumsum() - 1]
     statics = {}
     for name in STATICS:
-        own, values = _values(points, name, max_draught_m), _values(others, name, max_draught_m)
-        found = _middle_value(own, voyage_of_point, voyages.num_rows)
-        useful = ~np.isnan(values) & np.isin(mmsi, as_numpy(voyages["mmsi"])[np.isnan(found)])
-        known = pd.DataFrame({"mmsi": mmsi[useful], "time": times[useful], "value": values[useful]})
-        known = known.assign(since=known["time"]).sort_values(["time", "value"])
-        for direction in ("backward", "forward"):
-            nearest = pd.merge_asof(wanted, known, on="time", by="mmsi", direction=direction)
-            nearest = nearest.set_index(wanted.index).sort_index()
-            # A hull keeps its size, but a draught reported after the voyage is that of another load.
-            applies = np.isnan(found) & ((name != "draught") | (nearest["since"].to_numpy(float) <= end))
-            found = np.where(applies, nearest["value"].to_numpy(float), found)
+        highest = max_draught_m if name == "draught" else np.inf
+        found = _middle_value(np.where(points[name] > highest, np.nan, points[name]), voyage_of_point, len(sizes))
+        if len(open_voyages := np.flatnonzero(np.isnan(found))):
+            mmsi, start, end = first["mmsi"][open_voyages], first["time"][open_voyages], last["time"][open_voyages]
+            found[open_voyages] = value_in_force(others, name, mmsi, (start + end) // 2, end, highest)
         statics[name] = found
     statics["draught"][statics["draught"] > statics["length"]] = np.nan
-    return {name: as_column(values) for name, values in statics.items()}
+    return statics
 
 
-def _values(table: pa.Table, name: str, max_draught_m: float) -> Array:
-    values = as_numpy(table[name].cast(pa.float64()))
-    return np.where(values > max_draught_m, np.nan, values) if name == "draught" else values
+def value_in_force(records: Array, name: str, mmsi: Array, time: Array, end: Array, highest: float = np.inf) -> Array:
+    """Each vessel's latest value at each time, or else its next.
+
+    A hull keeps its size, but a draught that is first reported after `end` is that of another load.
+    """
+    rows = np.flatnonzero(records[name] <= highest)
+    rows = rows[np.isin(records["mmsi"][rows], mmsi)]
+    if not len(rows):
+        return np.full(len(mmsi), np.nan)
+    vessels, times, values = (records[field][rows] for field in ("mmsi", "time", name))
+    order = np.lexsort(
+        (np.append(values, np.full(len(mmsi), np.inf)), np.append(times, time), np.append(vessels, mmsi))
+    )
+    is_asked = order >= len(rows)
+    following = np.empty(len(mmsi), np.int64)
+    following[order[is_asked] - len(rows)] = np.cumsum(~is_asked)[is_asked]
+    before, after = order[~is_asked][following - 1], order[~is_asked][following % len(rows)]
+    has_before = (following > 0) & (vessels[before] == mmsi)
+    has_after = (following < len(rows)) & (vessels[after] == mmsi) & ((name != "draught") | (times[after] <= end))
+    return np.where(has_before, values[before], np.where(has_after, values[after], np.nan))
 
 
 def _middle_value(values: Array, voyage_of_point: Array, voyages: int) -> Array:

@@ -35,6 +35,7 @@ def _build_demo(raw: Path, out: Path) -> None:
 TASK = Task(
     source="ais",
     samples=_samples,
+    by_parts=True,
     private=("start",),
     targets=(Target("lon", -180, 180), Target("lat", -90, 90), Target("cog", 0, 360), Target("sog", 0, 102.2)),
     unit="voyage",

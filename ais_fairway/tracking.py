@@ -17,6 +17,7 @@ _MOST_OPEN_TRACKS = 16
 # Rows at one time are compared with each other in groups of at most this many.
 _MOST_AT_ONE_TIME = 64
 
+_SQUARE_METRES = geo.METRES_PER_DEGREE**2
 _distance_m = compiled(geo.distance_m)
 
 
@@ -35,7 +36,10 @@ def link_tracks(
         return float(_distance_m(lon[a], lat[a], lon[b], lat[b]))
 
     def reaches(a: int, b: int) -> bool:
-        return bool(apart(a, b) <= max_speed_m_s * (seconds[b] - seconds[a]))
+        reach = max_speed_m_s * (seconds[b] - seconds[a])
+        # Most steps are within reach even on a map that stretches longitude, which spares the trigonometry.
+        stretched = ((lon[b] - lon[a]) ** 2 + (lat[b] - lat[a]) ** 2) * _SQUARE_METRES
+        return bool((reach >= 0 and stretched <= reach**2) or apart(a, b) <= reach)
 
     def is_established(slot: int) -> bool:
         return bool(size[track[last[slot]]] >= _ESTABLISHED)

@@ -6,10 +6,10 @@ import numpy as np
 
 from ais_fairway.cleaning import Tracks
 from ais_fairway.fairway import Fairway
+from ais_fairway.fates import FATE, KEPT
 from ais_fairway.settings import AISSettings
 from berthdata import geo
-from berthdata.arrays import Array, as_numpy, run_starts
-from berthdata.store.manifest import Step
+from berthdata.arrays import Array, run_starts
 
 _EDGE, _STOP, _SILENCE = 0, 1, 2
 # One missed report must not hide a crossing.
@@ -24,11 +24,12 @@ class Voyages:
     inbound: Array
     #: MMSIs that break the speed limit for most of their way through the fairway.
     fast_craft: list[int]
-    steps: list[Step]
+    #: Of every report.
+    fates: Array
 
 
 def cut_voyages(tracks: Tracks, fairway: Fairway, settings: AISSettings) -> Voyages:
-    report_inside = fairway.contains(as_numpy(tracks.reports["lon"]), as_numpy(tracks.reports["lat"]))
+    report_inside = fairway.contains(*(np.ascontiguousarray(tracks.reports[name]) for name in ("lon", "lat")))
     inside = report_inside[tracks.rows]
     moving = inside & (tracks.sog >= settings.stop_speed_kn)
     ends_track = np.roll(tracks.starts_track, -1)
@@ -41,8 +42,10 @@ def cut_voyages(tracks: Tracks, fairway: Fairway, settings: AISSettings) -> Voya
     goal = _what_bounds(tracks, fairway, inside, last, after, np.maximum(last - 1, first), settings)
     moving_rows = last - first + 1
 
-    mmsi = as_numpy(tracks.reports["mmsi"])
-    too_fast = tracks.too_fast & report_inside
+    mmsi = np.ascontiguousarray(tracks.reports["mmsi"])
+    too_fast = report_inside & (
+        (tracks.fates == FATE["reported speed too high"]) | (tracks.fates == FATE["implied speed too high"])
+    )
     fast_craft = _fast_craft(mmsi, too_fast, tracks.rows[moving], settings.min_points)
     fast_so_far = too_fast.cumsum()
     mostly_fast = fast_so_far[tracks.rows[after]] - fast_so_far[tracks.rows[before]] > moving_rows
@@ -53,8 +56,7 @@ def cut_voyages(tracks: Tracks, fairway: Fairway, settings: AISSettings) -> Voya
     first = first - (outbound & ~np.isin(before, last[inbound]))
     distance = geo.distance_m(tracks.lon[first], tracks.lat[first], tracks.lon[last], tracks.lat[last])
 
-    keep = np.ones(len(first), bool)
-    dropped = {}
+    verdicts = np.full(len(first), KEPT, np.int8)
     for reason, bad in [
         ("remains of a fast craft", mostly_fast | np.isin(mmsi[tracks.rows[first]], fast_craft)),
         ("starts or ends in a gap", (origin == _SILENCE) | (goal == _SILENCE)),
@@ -63,15 +65,13 @@ def cut_voyages(tracks: Tracks, fairway: Fairway, settings: AISSettings) -> Voya
         ("too few points", last - first + 1 < settings.min_points),
         ("too short", distance < settings.min_distance_m),
     ]:
-        dropped[reason] = moving_rows[keep & bad].sum()
-        keep &= ~bad
-    kept = (last - first + 1)[keep].sum()
-    dropped["stopped"] = (inside & ~moving).sum() - (kept - moving_rows[keep].sum())
-    steps = [
-        Step.counted("clip to the fairway", len(inside), inside.sum(), {"outside the fairway": (~inside).sum()}),
-        Step.counted("cut voyages", inside.sum(), kept, dropped),
-    ]
-    return Voyages(first[keep], last[keep], inbound[keep], fast_craft.tolist(), steps)
+        verdicts[(verdicts == KEPT) & bad] = FATE[reason]
+    keep = verdicts == KEPT
+    own = np.where(inside, FATE["stopped"], FATE["outside the fairway"]).astype(np.int8)
+    own[moving], own[first[keep]], own[last[keep]] = np.repeat(verdicts, moving_rows), KEPT, KEPT
+    fates = tracks.fates.copy()
+    fates[tracks.rows] = own
+    return Voyages(first[keep], last[keep], inbound[keep], fast_craft.tolist(), fates)
 
 
 def _what_bounds(

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import shapely
+from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from lidar_berth import ShipSize, estimate_states, filter_cloud
@@ -21,16 +22,24 @@ def principal_components(plan: np.ndarray) -> np.ndarray:
 
 
 def smallest_rectangle(plan: np.ndarray) -> np.ndarray:
-    sides = np.diff(shapely.get_coordinates(shapely.oriented_envelope(shapely.multipoints(plan)))[:3], axis=0)
+    sides = np.diff(shapely.get_coordinates(shapely.oriented_envelope(shapely.linestrings(plan)))[:3], axis=0)
     lengths = np.linalg.norm(sides, axis=1, keepdims=True)
     return (sides / lengths)[np.argsort(-lengths[:, 0])]
 
 
+def largest_body(plan: np.ndarray) -> np.ndarray:
+    """The connected 3 m cells that cover most ground, which leaves out rain, fenders and boats."""
+    cells = ((plan - plan.min(axis=0)) // 3).astype(int)
+    is_occupied = np.bincount(cells @ [1000, 1], minlength=10**6).reshape(1000, 1000)[: cells[:, 0].max() + 1] >= 3
+    bodies = ndimage.label(is_occupied, np.ones((3, 3)))[0]
+    return plan[bodies[*cells.T] == 1 + np.bincount(bodies.ravel())[1:].argmax()]
+
+
 def box_states(fit, clouds: list[np.ndarray], truth: pd.DataFrame, step: float) -> pd.DataFrame:
-    """A box around each filtered frame. It is told which end is the bow, and its speeds are smoothed over 10 s."""
+    """A box around the largest body in each filtered frame. It is told which end is the bow, and its speeds are smoothed over 10 s."""
     rows = []
     for points, heading in zip(clouds, np.radians(truth["angle"]), strict=True):
-        axes = fit(plan := points[:, :2])
+        axes = fit(plan := largest_body(points[:, :2]))
         axes[0] *= np.sign(axes[0] @ [np.cos(heading), np.sin(heading)])
         low, high = (plan @ axes.T).min(axis=0), (plan @ axes.T).max(axis=0)
         places = np.array([[u, (low[1] + high[1]) / 2] for u in (high[0], (low[0] + high[0]) / 2, low[0])]) @ axes
@@ -74,8 +83,8 @@ def errors_of(seed: int, step: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1000, help="the first; those below 1,000 served development")
-    parser.add_argument("--berthings", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=3000, help="the first; those below 3,000 served development")
+    parser.add_argument("--berthings", type=int, default=30)
     parser.add_argument("--step", type=int, default=2, help="seconds between frames")
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:

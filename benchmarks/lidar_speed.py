@@ -1,4 +1,4 @@
-"""LAS frames to states and images on one core, against a ball-count radius filter: `python -m benchmarks.lidar_speed`."""
+"""LAS frames to states and images, against a ball-count radius filter: `python -m benchmarks.lidar_speed`."""
 
 import argparse
 import shutil
@@ -61,7 +61,8 @@ def main() -> None:
             )
             theirs, ours = 1000 * seconds["ball count"] / len(sample), 1000 * seconds["build"] / total
             print(
-                f"{total} frames at {rate} Hz: build {ours:.1f} ms a frame; SciPy's ball count {theirs:.0f} ms, {theirs / ours:.0f} times"
+                f"{total} frames at {rate} Hz: build {ours:.1f} ms a frame; "
+                f"SciPy's ball count {theirs:.0f} ms, {theirs / ours:.0f} times"
             )
         for total in (200, 800):
             join(paths[:total], long := folder / f"{total}.laz")

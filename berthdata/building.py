@@ -1,8 +1,10 @@
 """The frame of every source's build: lock, reuse finished work, write tables and splits, commit."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,10 +12,11 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from berthdata.cluster import cluster_executor, on_worker
 from berthdata.errors import InputError
-from berthdata.parallel import map_jobs
-from berthdata.splits.mapped import mapped_subset
-from berthdata.splits.planning import Population
+from berthdata.parallel import core_count, map_jobs
+from berthdata.splits.mapped import map_in_advance
+from berthdata.splits.population import Population
 from berthdata.splits.rebuilding import rebuild_splits
 from berthdata.store.atomic import WORK, Transaction, inside, transaction
 from berthdata.store.cache import Piece, cached_piece, prune
@@ -21,24 +24,37 @@ from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_f
 from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
 from berthdata.store.known_inputs import input_records
 from berthdata.store.manifest import Manifest
-from berthdata.store.tables import read_parts, write_parquet
+from berthdata.store.tables import write_parquet
 from berthdata.task import Task
 
 _Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 
 class Build:
     """What a source writes its tables through. It fills in the rest of `manifest` itself."""
 
-    def __init__(self, change: Transaction, task: Task, inputs: Mapping[Path, FileRecord], jobs: int | None):
+    def __init__(self, change: Transaction, task: Task, jobs: int | None, executor: Executor | None):
         self.manifest = Manifest(source=task.source)
-        self.inputs = inputs
+        self.inputs: Mapping[Path, FileRecord] = {}
         self.jobs = jobs
-        self.code = [code_digest("berthdata"), code_digest(task.samples.__module__.partition(".")[0])]
-        self.cache = change.root / WORK / "cache"
+        self.code = {name: code_digest(name) for name in ("berthdata", task.samples.__module__.partition(".")[0])}
+        self.cache = change.root.absolute() / WORK / "cache"
         self.used: list[Piece] = []
-        self._change = change
+        self._change, self._executor = change, executor
         self._parts: dict[str, list[Path]] = {}
+
+    def threads_for_each(self, total: int) -> int:
+        """How many threads each of `total` jobs may use. A cluster's workers set their own load."""
+        return 1 if self._executor else max((self.jobs or core_count()) // max(total, 1), 1)
+
+    def run(self, function: Callable[[_Job], _Result], work: Sequence[_Job], label: str) -> list[_Result]:
+        """Here or on the cluster, so `function` and `work` must pickle."""
+        if self._executor:
+            self.cache.mkdir(exist_ok=True)
+            (token := self.cache / secrets.token_hex(8)).touch()
+            function = partial(on_worker, function, self.code, token)
+        return map_jobs(function, work, self.jobs, label, self._executor)
 
     def pieces(
         self,
@@ -54,10 +70,8 @@ class Build:
         keys = [digest([self.code, label, key(job)]) for job in work]
         distinct = dict(zip(keys, work, strict=True))
 
-        def run(name: str) -> Piece:
-            return cached_piece(self.cache, name, partial(make, distinct[name]))
-
-        done = dict(zip(distinct, map_jobs(run, list(distinct), self.jobs, label), strict=True))
+        pieces = self.run(partial(_piece, self.cache, make), list(distinct.items()), label)
+        done = dict(zip(distinct, pieces, strict=True))
         self.used += done.values()
         return [done[name] for name in keys]
 
@@ -77,8 +91,8 @@ class Build:
             shutil.copyfile(piece.folder / name, self._change.path(relative))
         self.manifest.files[relative] = piece.files[name]
 
-    def load_table(self, name: str) -> pa.Table:
-        return read_parts(self._parts[name])
+    def table_paths(self, name: str) -> list[Path]:
+        return self._parts[name]
 
     def _next_part(self, name: str, rows: int) -> Path:
         self.manifest.tables[name] = self.manifest.tables.get(name, 0) + rows
@@ -96,18 +110,19 @@ def build_data_set(
     settings: dict[str, Any],
     context: Any = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Store:
     """Replace the data set in `root`, or leave it whole if anything goes wrong.
 
     `context` is JSON for whatever shapes the result besides the inputs' bytes and the settings.
     """
     refuse_foreign(root, MANIFEST, BUILT_FOLDERS)
-    with transaction(root) as change:
+    with cluster_executor(scheduler) as executor, transaction(root) as change:
         earlier = read_manifest(root) if (root / MANIFEST).exists() else Manifest(source=task.source)
         if earlier.source != task.source:
             raise InputError(f"{root} holds a data set of the source {earlier.source}. Give another --out.")
-        records = input_records(root, sorted(set(inputs)), jobs)
-        build = Build(change, task, records, jobs)
+        build = Build(change, task, jobs, executor)
+        build.inputs = records = input_records(root, sorted(set(inputs)), build.run)
         manifest = build.manifest
         manifest.settings = settings
         manifest.inputs = sorted(
@@ -118,14 +133,18 @@ def build_data_set(
         if manifest.build_key == earlier.build_key and _is_whole(root, earlier):
             return Store(root, earlier, ["The data set was already up to date."])
         write_tables(build)
-        population = Population.of(task, manifest, build.load_table)
+        population = Population(task, manifest, build.table_paths)
         remarks = rebuild_splits(change, task, population, manifest, earlier)
         commit_manifest(change, manifest, earlier.files)
         prune(build.cache, build.used)
     store = Store(root, manifest, remarks)
-    if manifest.default_split and manifest.splits[manifest.default_split].formats:
-        mapped_subset(store, None, "train")  # so that even the first Dataset opens at once
+    if manifest.default_split:
+        map_in_advance(store, manifest.default_split)
     return store
+
+
+def _piece(cache: Path, make: Callable[[_Job, Path], dict[str, Any]], keyed: tuple[str, _Job]) -> Piece:
+    return cached_piece(cache, keyed[0], partial(make, keyed[1]))
 
 
 def _is_whole(root: Path, manifest: Manifest) -> bool:

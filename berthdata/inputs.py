@@ -27,6 +27,10 @@ class InputFile:
     def __str__(self) -> str:
         return f"{self.path}/{self.member}" if self.member else str(self.path)
 
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        """A worker on a cluster has another working directory."""
+        return type(self), (self.path.absolute(), self.member)
+
     @cached_property
     def location(self) -> PurePosixPath:
         """The full path, with a zip read as a folder and without a compression suffix."""

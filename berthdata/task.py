@@ -71,6 +71,9 @@ class Task:
     source: str
     #: Makes one row per sample, in a fixed order, given a function that loads a table by name.
     samples: Callable[[Callable[[str], pa.Table]], pa.Table]
+    #: True if the tables' parts correspond, and each holds whole units and all copies of its samples. Samples
+    #: are then made and split a part at a time, so that their number does not set the memory that a build needs.
+    by_parts: bool = False
     #: For a source whose recordings may be unlabelled: the table without which there are no samples, and the
     #: table that lists every recording. Splits place the groups of both.
     labelled_table: str | None = None

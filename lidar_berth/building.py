@@ -14,7 +14,6 @@ from berthdata.arrays import TIME
 from berthdata.building import Build, build_data_set
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, Inputs, input_paths
-from berthdata.parallel import core_count
 from berthdata.simulation import SIMULATED_LICENCE, is_simulated
 from berthdata.store.folder import Store, StrPath, locate
 from berthdata.store.manifest import Manifest, Step, sum_steps
@@ -62,6 +61,7 @@ def build(
     columns: Mapping[str, str] | None = None,
     date_order: DateOrder | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **thresholds: Any,
 ) -> Store:
     """Build a data set from berthings (folders of frames, or long LAS or LAZ files) and from tables of states.
@@ -72,6 +72,7 @@ def build(
         weather: A table of `time` with any of `wind_speed, wind_dir, wave_height`.
         columns: The header of any column of states or weather with an unusual one, as in `{"berthing": "run"}`.
         date_order: For dates such as 01/06/2024, where the file does not settle it.
+        scheduler: The address of a Dask scheduler, whose workers then read the recordings.
         thresholds: Any field of `LidarSettings`.
     """
     root, settings = locate(out), LidarSettings(**thresholds)
@@ -139,6 +140,7 @@ def build(
             [[r.name, r.ship, [f.location.name for f in r.files]] for r in recordings],
         ],
         jobs=jobs,
+        scheduler=scheduler,
     )
 
 
@@ -156,8 +158,9 @@ def _from_clouds(
         files = [[file.location.name, build.inputs[file.path]] for file in recording.files]
         return [shared, recording.name, recording.ship, asdict(site.size_of(recording.ship)), files]
 
-    threads = max((build.jobs or core_count()) // len(recordings), 1)
-    pieces = build.pieces(CloudJob(site, settings, threads), recordings, key, "Finding ships")
+    pieces = build.pieces(
+        CloudJob(site, settings, build.threads_for_each(len(recordings))), recordings, key, "Finding ships"
+    )
     manifest, berthings = build.manifest, []
     manifest.steps += sum_steps(Step(**step) for piece in pieces for step in piece.report["steps"])
     for recording, piece in zip(recordings, pieces, strict=True):

@@ -92,7 +92,7 @@ class Site:
                 _Section(file, "exclude", box, "xyz", True).box(((-math.inf, math.inf),) * 3)
                 for box in (boxes if isinstance(boxes, list) else [boxes])
             ),
-            background=file.parent / background if background else None,
+            background=file.absolute().parent / background if background else None,
             ship=top.section("ship", ["length", "beam", *top.tables_in("ship")]).ship(),
             ships={
                 match_key(n): _Section(file, f"ship.{n}", size, ["length", "beam"]).ship() for n, size in sized.items()

@@ -59,6 +59,7 @@ def build(
     timezone: str = "UTC",
     date_order: DateOrder | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **thresholds: Any,
 ) -> Store:
     """Build a data set from labelled CSVs, raw CSVs with their videos, logged recordings and TI captures.
@@ -71,6 +72,7 @@ def build(
         cfg: The `.cfg` of every capture; by default each takes the one beside it.
         timezone: That of the start times in folder names.
         date_order: For dates such as 01/06/2024 in `stages` or `gps`, where the file does not settle it.
+        scheduler: The address of a Dask scheduler, whose workers then read the recordings.
         thresholds: Any field of `RadarSettings`.
     """
     root, settings = locate(out), RadarSettings(**thresholds)
@@ -123,6 +125,7 @@ def build(
         settings=recorded | {name: path.name for name, path in aids.items()},
         context=[survey.skipped, simulated, _layout(survey, root)],
         jobs=jobs,
+        scheduler=scheduler,
     )
 
 

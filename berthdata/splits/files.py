@@ -1,18 +1,20 @@
 """Reading and writing the files of a split."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from berthdata.errors import InputError, NotFoundError
-from berthdata.splits.hdf5 import read_hdf5, write_hdf5
+from berthdata.splits.hdf5 import hdf5_writer, read_hdf5
 from berthdata.store.atomic import inside
 from berthdata.store.folder import MANIFEST, Store, StrPath, info
 from berthdata.store.manifest import SUBSETS, split_file
-from berthdata.store.tables import read_parquet, reading, write_parquet
+from berthdata.store.tables import parquet_writer, read_parquet, reading
 
-WRITERS = {"parquet": write_parquet, "hdf5": write_hdf5}
+#: Each opens a file, and gives a function that appends a table to it.
+WRITERS = {"parquet": parquet_writer, "hdf5": hdf5_writer}
 
 
 def subset_name(subset: str) -> str:
@@ -35,6 +37,15 @@ def read_subset_file(path: Path, columns: Sequence[str] | None = None) -> pa.Tab
         return read_parquet(path, columns)
     with reading(path):
         return read_hdf5(path, columns)
+
+
+def read_subset_parts(path: Path, columns: Sequence[str]) -> Iterator[pa.Table]:
+    """A Parquet file comes in pieces of bounded size."""
+    if path.suffix != ".parquet":
+        yield read_subset_file(path, columns)
+        return
+    with reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        yield from (file.read_row_group(number, columns) for number in range(file.num_row_groups))
 
 
 def read_split(

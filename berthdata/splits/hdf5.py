@@ -1,6 +1,7 @@
 """Tables as HDF5 files that h5py reads on its own: one data set per column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -10,6 +11,7 @@ import pyarrow as pa
 from berthdata.arrays import Array, as_column, as_numpy, ragged_arrays, ragged_column
 
 _SCHEMA = "arrow_schema"
+_CHUNK_ROWS = 16_384
 
 
 def plain_arrays(name: str, column: pa.ChunkedArray) -> dict[str, Array]:
@@ -20,13 +22,28 @@ def plain_arrays(name: str, column: pa.ChunkedArray) -> dict[str, Array]:
     return {name: as_numpy(column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column)}
 
 
-def write_hdf5(table: pa.Table, path: Path) -> None:
-    with h5py.File(path, "w", track_order=True, locking=False) as file:
-        # A group's attributes are limited to 64 kB unless their order is tracked.
+@contextmanager
+def hdf5_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
+    def append(table: pa.Table) -> None:
         file.attrs[_SCHEMA] = np.void(table.schema.serialize().to_pybytes())
         for column in table.column_names:
             for name, array in plain_arrays(column, table[column]).items():
-                file.create_dataset(name, data=array, dtype=h5py.string_dtype() if array.dtype == object else None)
+                if name not in file:
+                    rows = max(min(len(array), _CHUNK_ROWS), 256)
+                    kind, row_shape = h5py.string_dtype() if array.dtype == object else array.dtype, array.shape[1:]
+                    file.create_dataset(
+                        name, (0, *row_shape), kind, maxshape=(None, *row_shape), chunks=(rows, *row_shape)
+                    )
+                stored = file[name]
+                if name != column and len(stored):
+                    array = array[1:] + stored[-1]
+                if len(array):
+                    stored.resize(len(stored) + len(array), 0)
+                    stored[-len(array) :] = array
+
+    # A group's attributes are limited to 64 kB unless their order is tracked.
+    with h5py.File(path, "w", track_order=True, locking=False) as file:
+        yield append
 
 
 def read_hdf5(path: Path, columns: Sequence[str] | None = None) -> pa.Table:

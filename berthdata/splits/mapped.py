@@ -14,6 +14,8 @@ from berthdata.store.atomic import WORK, atomic_file
 from berthdata.store.folder import Store
 from berthdata.store.tables import reading
 
+_MOST_ROWS_IN_ADVANCE = 1_000_000
+
 
 def mapped_subset(store: Store, scheme: str | None, subset: str) -> pa.Table:
     """A subset whose columns are each in one piece. Writes the copy if it is missing or out of date."""
@@ -36,3 +38,10 @@ def mapped_subset(store: Store, scheme: str | None, subset: str) -> pa.Table:
 def _map(path: Path) -> pa.Table:
     with pa.memory_map(str(path)) as file:
         return pa.ipc.open_file(file).read_all()
+
+
+def map_in_advance(store: Store, scheme: str) -> None:
+    """So that even the first Dataset opens at once; unless the copy would set the memory that a build needs."""
+    record = store.find_split(scheme)[1]
+    if record.formats and record.rows["train"] <= _MOST_ROWS_IN_ADVANCE:
+        mapped_subset(store, scheme, "train")

@@ -1,20 +1,22 @@
 """Deciding what a split holds, apart from writing it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from berthdata.arrays import Array, as_numpy, group_codes
+from berthdata.arrays import Array, as_array, as_numpy
 from berthdata.errors import InputError, SplitError
 from berthdata.splits.hdf5 import plain_arrays
+from berthdata.splits.population import Population
 from berthdata.splits.schemes import UNPLACED, Groups, Request, Scheme
 from berthdata.store.fingerprints import digest
-from berthdata.store.manifest import SUBSETS, Manifest, SplitRecord
+from berthdata.store.manifest import SUBSETS, SplitRecord
 from berthdata.task import Task
 from berthdata.text import count, match_key, some
 
@@ -22,8 +24,8 @@ from berthdata.text import count, match_key, some
 @dataclass(frozen=True)
 class Plan:
     record: SplitRecord
-    #: Each sample's subset.
-    subsets: Array
+    #: For each part of the samples, each sample's subset.
+    subsets: list[Array]
     #: Whether the scheme had a place for every group.
     complete: bool
 
@@ -31,40 +33,10 @@ class Plan:
         self.record.formats = [] if self.record.no_samples else formats or ["parquet"]
 
 
-@dataclass(frozen=True)
-class Population:
-    """What a split divides: the samples, and the recordings of a source that may have unlabelled ones."""
-
-    samples: pa.Table | None
-    recordings: pa.Table | None
-
-    @classmethod
-    def of(cls, task: Task, manifest: Manifest, load_table: Callable[[str], pa.Table]) -> Self:
-        has_samples = task.labelled_table is None or task.labelled_table in manifest.tables
-        return cls(
-            task.samples(load_table) if has_samples else None,
-            load_table(task.recordings_table) if task.recordings_table else None,
-        )
-
-    def groups(self, column: str) -> Groups:
-        """All groups, with or without samples."""
-        return find_groups(self.samples if self.recordings is None else self.recordings, column)
-
-
 def scheme_of(task: Task, name: str) -> Scheme:
     if name not in task.schemes:
         raise InputError(f"{task.source} has no scheme {name!r}. Choose from {', '.join(task.schemes)}.")
     return task.schemes[name]
-
-
-def find_groups(samples: pa.Table, column: str) -> Groups:
-    names, codes = group_codes(samples[column])
-    if len(names) < len(SUBSETS):
-        raise SplitError(
-            f"A split by {column} needs at least three groups, one for each subset, and the data has "
-            f"{len(names)} ({some(names)}). Build with more data."
-        )
-    return Groups(samples, names, codes)
 
 
 def resolve_request(
@@ -104,9 +76,7 @@ def plan_split(
     """Samples decide the placement, and groups without any follow. With too few samples, only groups are placed."""
     scheme = task.schemes[scheme_name]
     try:
-        if population.samples is None:
-            raise SplitError("The data set has no labels; build it with labelled recordings too.")
-        plan = _plan_samples(task, scheme_name, find_groups(population.samples, scheme.group), request, earlier)
+        plan = _plan_samples(task, scheme_name, population, request, earlier)
     except SplitError as error:
         if population.recordings is None:
             raise
@@ -114,7 +84,7 @@ def plan_split(
     if population.recordings is not None:
         groups = population.groups(scheme.group)
         subsets, plan.record.placement = scheme.place(groups, request, plan.record.placement)
-        labelled = set(group_codes(population.samples[scheme.group])[0])
+        labelled = set(population.sample_groups(scheme.group).names)
         plan.record.unplaced = [name for name in _unplaced(groups, subsets) if name not in labelled]
     return plan
 
@@ -157,27 +127,38 @@ def _plan_groups(
         no_samples=why,
         unplaced=_unplaced(groups, subsets),
     )
-    return Plan(record, np.empty(0, int), complete=not record.unplaced)
+    return Plan(record, [], complete=not record.unplaced)
 
 
-def _plan_samples(task: Task, scheme_name: str, groups: Groups, request: Request, earlier: Mapping[str, Any]) -> Plan:
-    scheme, samples = task.schemes[scheme_name], groups.samples
+def _plan_samples(
+    task: Task, scheme_name: str, population: Population, request: Request, earlier: Mapping[str, Any]
+) -> Plan:
+    scheme = task.schemes[scheme_name]
+    groups = population.sample_groups(scheme.group)
     group_subsets, placement = _place(task, scheme_name, groups, request, earlier)
-    subsets = group_subsets[groups.codes]
     left_out, leak = {}, scheme.leak
     if unknown := _unplaced(groups, group_subsets):
         reason = f"the scheme does not know the {scheme.group} {some(unknown, shown=20)}"
-        left_out[reason] = int((subsets == UNPLACED).sum())
+        left_out[reason] = int(groups.sizes[group_subsets == UNPLACED].sum())
 
-    copies = copies_of_later_subsets(samples, task.identity, subsets)
-    if len(set(subsets[~copies]) - {UNPLACED}) < len(SUBSETS):
-        leak = f"a subset is made only of copies of another's samples ({count(copies.sum(), 'sample')})"
-    elif copies.any():
-        left_out["copies of samples that validation or test holds"] = int(copies.sum())
-        subsets[copies] = UNPLACED
-
-    answers = samples.select(["id", *task.answers])
-    masks = {subset: subsets == code for code, subset in enumerate(SUBSETS)}
+    names = pa.array(groups.names, pa.string())
+    for drops_copies in (True, False):
+        subsets, digests, kept, copies = [], [ContentDigest() for _ in SUBSETS], np.zeros(len(names), np.int64), 0
+        for part in population.parts():
+            codes = as_numpy(pc.index_in(part[scheme.group].cast(pa.string()), names))
+            own = group_subsets[codes].astype(np.int8)
+            is_copy = copies_of_later_subsets(part, task.identity, own)
+            own[is_copy & drops_copies], copies = UNPLACED, copies + int(is_copy.sum())
+            kept += np.bincount(codes[own != UNPLACED], minlength=len(names))
+            for code, subset_digest in enumerate(digests):
+                subset_digest.add(part.select(["id", *task.answers]).filter(own == code))
+            subsets.append(own)
+        sizes = {subset: kept[group_subsets == code] for code, subset in enumerate(SUBSETS)}
+        if all(map(np.any, sizes.values())):
+            break
+        leak = f"a subset is made only of copies of another's samples ({count(copies, 'sample')})"
+    if copies and drops_copies:
+        left_out["copies of samples that validation or test holds"] = copies
     record = SplitRecord(
         scheme=scheme_name,
         group=scheme.group,
@@ -185,11 +166,11 @@ def _plan_samples(task: Task, scheme_name: str, groups: Groups, request: Request
         val=list(request.val),
         test=list(request.test),
         formats=[],
-        rows={subset: int(mask.sum()) for subset, mask in masks.items()},
-        groups={subset: len(np.unique(groups.codes[mask])) for subset, mask in masks.items()},
+        rows={subset: int(own.sum()) for subset, own in sizes.items()},
+        groups={subset: int(np.count_nonzero(own)) for subset, own in sizes.items()},
         left_out=left_out,
         leak=leak,
-        fingerprints={subset: content_digest(answers.filter(mask)) for subset, mask in masks.items()},
+        fingerprints=dict(zip(SUBSETS, map(str, digests), strict=True)),
         placement=placement,
     )
     return Plan(record, subsets, complete=not unknown)
@@ -208,10 +189,28 @@ def copies_of_later_subsets(samples: pa.Table, identity: Sequence[str], subsets:
     return copies
 
 
+class ContentDigest:
+    """Of a table's values, whichever format they were stored in and however they are cut into parts."""
+
+    def __init__(self) -> None:
+        self._columns: defaultdict[str, Any] = defaultdict(hashlib.sha256)
+
+    def add(self, table: pa.Table) -> None:
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if pa.types.is_string(column.type):
+                column = as_array(column).view(pa.binary())
+                offsets = np.frombuffer(column.buffers()[1] or bytes(4), np.int32, len(column) + 1, 4 * column.offset)
+                self._columns[name].update((column.buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]])
+                self._columns[f"{name}_offsets"].update(np.diff(offsets))
+                continue
+            for part, array in plain_arrays(name, column).items():
+                self._columns[part].update((array if part == name else np.diff(array)).tobytes())
+
+    def __str__(self) -> str:
+        return digest([column.hexdigest() for column in self._columns.values()])
+
+
 def content_digest(table: pa.Table) -> str:
-    """Of a table's values, whichever format they were stored in."""
-    hashed = hashlib.sha256()
-    for name in table.column_names:
-        for array in plain_arrays(name, table[name]).values():
-            hashed.update("\n".join(array).encode() if array.dtype == object else array.tobytes())
-    return hashed.hexdigest()
+    whole = ContentDigest()
+    whole.add(table)
+    return str(whole)

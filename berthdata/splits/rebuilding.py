@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from berthdata.arrays import Array, as_rows
 from berthdata.errors import InputError, SplitError
-from berthdata.splits.files import read_subset_file, subset_path
-from berthdata.splits.planning import Plan, Population, content_digest, plan_split, stored_request
+from berthdata.splits.files import read_subset_parts, subset_path
+from berthdata.splits.planning import ContentDigest, Plan, plan_split, stored_request
+from berthdata.splits.population import Population
 from berthdata.splits.schemes import Request
 from berthdata.splits.storing import write_splits
 from berthdata.store.atomic import Transaction, inside
@@ -38,7 +40,7 @@ def rebuild_splits(
             continue
         try:
             store = Store(change.root, earlier)
-            grew = plan and plan.record.formats and _only_grew(store, name, task, population.samples, plan)
+            grew = plan and plan.record.formats and _only_grew(store, name, task, population, plan)
             kept_as = None if grew else _freeze(change, name, manifest, earlier)
         except (InputError, FileNotFoundError):
             remarks.append(f"The split {name} has changed, and its earlier files were too damaged to keep.")
@@ -50,7 +52,7 @@ def rebuild_splits(
             "do not compare with new ones."
         )
     _choose_default(task, population, plans, manifest, earlier.default_split)
-    write_splits(change, task, population.samples, manifest, plans.items())
+    write_splits(change, task, population, manifest, plans)
     return remarks
 
 
@@ -63,15 +65,33 @@ def _replan(task: Task, population: Population, record: SplitRecord) -> Plan | N
     return None
 
 
-def _only_grew(earlier: Store, name: str, task: Task, samples: pa.Table, plan: Plan) -> bool:
-    answers = samples.select(["id", *task.answers])
+def _only_grew(earlier: Store, name: str, task: Task, population: Population, plan: Plan) -> bool:
+    """Whether every earlier sample is still in its subset, with its answers. It takes 8 bytes a sample."""
+    columns, hashes = ["id", *task.answers], []
+    for part, subsets in zip(population.parts(), plan.subsets, strict=True):
+        hashes.append(_row_hashes(part.select(columns)) + subsets.astype(np.uint64))
+    new = np.concatenate(hashes)
+    new.sort()
     for code, subset in enumerate(SUBSETS):
-        old_ids = read_subset_file(subset_path(earlier, name, subset), ["id"])["id"]
-        new = answers.filter(plan.subsets == code)
-        still_there = new.take(pc.index_in(old_ids, new["id"]).drop_null())
-        if content_digest(still_there) != earlier.manifest.splits[name].fingerprints[subset]:
-            return False
+        stored = ContentDigest()
+        for old in read_subset_parts(subset_path(earlier, name, subset), columns):
+            stored.add(old)
+            wanted = np.sort(_row_hashes(old) + np.uint64(code))
+            if (new[np.searchsorted(new, wanted) % len(new)] != wanted).any():
+                return False
+        if str(stored) != earlier.manifest.splits[name].fingerprints[subset]:
+            raise InputError(f"{subset} has changed since it was written.")
     return True
+
+
+def _row_hashes(table: pa.Table) -> Array:
+    from pandas.util import hash_array
+
+    hashes = np.zeros(table.num_rows, np.uint64)
+    for column in table.columns if table.num_rows else ():
+        for values in as_rows(column).reshape(table.num_rows, -1).T:
+            hashes = hashes * np.uint64(1_000_003) + hash_array(np.ascontiguousarray(values), categorize=False)
+    return hashes
 
 
 def _freeze(change: Transaction, name: str, manifest: Manifest, earlier: Manifest) -> str:

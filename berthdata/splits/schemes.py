@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from berthdata.arrays import Array, as_numpy
 from berthdata.store.manifest import SUBSETS
@@ -29,11 +28,11 @@ class Request:
 
 @dataclass(frozen=True)
 class Groups:
-    """The samples, their groups' sorted names, and each sample's position among those."""
+    """Their sorted names, their numbers of samples, and a row of the task's private columns for each."""
 
-    samples: pa.Table
     names: list[str]
-    codes: Array
+    sizes: Array
+    shared: pa.Table
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Shuffled(Scheme):
     def place(self, groups: Groups, request: Request, earlier: Mapping[str, Any]) -> tuple[Array, dict[str, Any]]:
         lists = earlier or {"train": [], "val": request.val, "test": request.test}
         pinned = _listed(groups.names, lists)
-        sizes = np.bincount(groups.codes) if self.by_size else np.ones(len(groups.names))
+        sizes = groups.sizes if self.by_size else np.ones(len(groups.names))
         free = np.flatnonzero(pinned == UNPLACED)
         open_subsets = [TRAIN] + [VAL] * (not request.val) + [TEST] * (not request.test)
         names = [groups.names[index] for index in free]
@@ -114,8 +113,7 @@ class Chronological(Scheme):
     start: str
 
     def place(self, groups: Groups, request: Request, earlier: Mapping[str, Any]) -> tuple[Array, dict[str, Any]]:
-        first_rows = np.unique(groups.codes, return_index=True)[1]
-        starts = np.datetime_as_string(as_numpy(pc.take(groups.samples[self.start], first_rows)), "us")
+        starts = np.datetime_as_string(as_numpy(groups.shared[self.start]), "us")
         return _cut(np.array([f"{t} {name}" for t, name in zip(starts, groups.names, strict=True)]), earlier)
 
 

@@ -1,7 +1,8 @@
 """Adding a split to a built data set."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,13 +11,14 @@ import pyarrow as pa
 from berthdata.errors import InputError, NotFoundError, SplitError
 from berthdata.parallel import map_jobs
 from berthdata.splits.files import WRITERS
-from berthdata.splits.mapped import mapped_subset
-from berthdata.splits.planning import Plan, Population, plan_split, resolve_request, scheme_of, stored_request
+from berthdata.splits.mapped import map_in_advance
+from berthdata.splits.planning import Plan, plan_split, resolve_request, scheme_of, stored_request
+from berthdata.splits.population import Population
 from berthdata.splits.schemes import LeaveOneOut
 from berthdata.store.atomic import Transaction, transaction
 from berthdata.store.folder import Store, StrPath, commit_manifest, info
 from berthdata.store.manifest import SUBSETS, Manifest, split_file
-from berthdata.store.tables import load_table
+from berthdata.store.tables import table_paths
 from berthdata.task import Task, task_of
 
 
@@ -57,7 +59,7 @@ def split(
         manifest = info(folder).manifest
         earlier_files = list(manifest.files)
         task = task_of(manifest.source)
-        population = Population.of(task, manifest, partial(load_table, folder))
+        population = Population(task, manifest, partial(table_paths, Store(folder, manifest)))
         groups = population.groups(scheme_of(task, scheme).group)
         request = resolve_request(task, scheme, groups, seed, val, test)
         spelling = {stored.casefold(): stored for stored in manifest.splits}
@@ -78,32 +80,33 @@ def split(
                 )
             for file in stored.files(fold) if stored else ():
                 manifest.files.pop(file, None)
-        write_splits(change, task, population.samples, manifest, plans.items())
+        write_splits(change, task, population, manifest, plans)
         commit_manifest(change, manifest, earlier_files)
     store = Store(folder, manifest)
-    if len(plans) == 1 and plan.record.formats:
-        mapped_subset(store, name, "train")  # so that even the first Dataset opens at once
+    if len(plans) == 1:
+        map_in_advance(store, name)
     return WrittenSplits(store, list(plans))
 
 
 def write_splits(
-    change: Transaction, task: Task, samples: pa.Table | None, manifest: Manifest, plans: Iterable[tuple[str, Plan]]
+    change: Transaction, task: Task, population: Population, manifest: Manifest, plans: Mapping[str, Plan]
 ) -> None:
     """Stage the plans' files, and enter them in the manifest."""
-    planned = dict(plans)
-    manifest.splits |= {name: plan.record for name, plan in planned.items()}
-    if samples is None:
-        return
-    public = samples.drop_columns(list(task.private))
+    manifest.splits |= {name: plan.record for name, plan in plans.items()}
+    with ExitStack() as stack:
+        jobs = [
+            (plan, code, stack.enter_context(WRITERS[format](change.path(split_file(name, subset, format)))))
+            for name, plan in plans.items()
+            for format in plan.record.formats
+            for code, subset in enumerate(SUBSETS)
+        ]
+        for number, part in enumerate(population.parts() if jobs else ()):
+            map_jobs(partial(_append, part.drop_columns(list(task.private)), number), jobs, label="Writing splits")
 
-    def write(job: tuple[str, Plan, int]) -> None:
-        name, plan, code = job
-        table = public.filter(plan.subsets == code)
-        for format in plan.record.formats:
-            WRITERS[format](table, change.path(split_file(name, SUBSETS[code], format)))
 
-    jobs = [(name, plan, code) for name, plan in planned.items() if plan.record.formats for code in range(len(SUBSETS))]
-    map_jobs(write, jobs, label="Writing splits")
+def _append(part: pa.Table, number: int, job: tuple[Plan, int, Callable[[pa.Table], None]]) -> None:
+    plan, code, append = job
+    append(part.filter(plan.subsets[number] == code))
 
 
 def with_split(store: Store, name: str | None) -> Store:

@@ -52,4 +52,5 @@ def prune(cache: Path, keep: Collection[Piece]) -> None:
     names = {name for piece in keep for name in (piece.folder.name, f"{piece.folder.stem}.json")}
     for path in cache.glob("*"):
         if path.name not in names:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            # A worker that was given up for dead may still be writing.
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import mmap
 import zlib
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypedDict
+
+_WINDOW = 64 << 20
 
 
 class FileRecord(TypedDict):
@@ -16,7 +19,13 @@ class FileRecord(TypedDict):
 
 def file_record(path: Path) -> FileRecord:
     with path.open("rb") as file:
-        return {"size": path.stat().st_size, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+        size, hashed = path.stat().st_size, hashlib.sha256()
+        # Large pieces spare a copy, and seldom have to wait for the GIL.
+        for start in range(0, size - _WINDOW + 1, _WINDOW):
+            with mmap.mmap(file.fileno(), _WINDOW, access=mmap.ACCESS_READ, offset=start) as window:
+                hashed.update(window)
+        file.seek(size - size % _WINDOW)
+        return {"size": size, "sha256": hashlib.file_digest(file, lambda: hashed).hexdigest()}
 
 
 def new_md5() -> "hashlib._Hash":

@@ -2,10 +2,9 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from berthdata.parallel import map_jobs
 from berthdata.store.atomic import WORK, write_json
 from berthdata.store.fingerprints import FileRecord, digest, file_record
 
@@ -13,7 +12,8 @@ from berthdata.store.fingerprints import FileRecord, digest, file_record
 _SETTLED_NS = 2 * 10**9
 
 
-def input_records(root: Path, paths: Sequence[Path], jobs: int | None) -> dict[Path, FileRecord]:
+def input_records(root: Path, paths: Sequence[Path], run: Callable[..., list[FileRecord]]) -> dict[Path, FileRecord]:
+    """`run` maps a function over a list, under a label."""
     memory = root / WORK / "inputs.json"
     try:
         known = dict(json.loads(memory.read_bytes()))
@@ -26,7 +26,9 @@ def input_records(root: Path, paths: Sequence[Path], jobs: int | None) -> dict[P
         for path, state in states.items()
     }
     new = [path for path in paths if keys[path] not in known]
-    known |= dict(zip(map(keys.get, new), map_jobs(file_record, new, jobs, "Fingerprinting"), strict=True))
+    known |= dict(
+        zip(map(keys.get, new), run(file_record, [path.absolute() for path in new], "Fingerprinting"), strict=True)
+    )
     settled = [
         keys[path] for path in paths if now - max(states[path].st_ctime_ns, states[path].st_mtime_ns) > _SETTLED_NS
     ]

@@ -1,7 +1,7 @@
 """Parquet files of the store."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,14 +16,29 @@ _ROW_GROUP_BYTES = 16 << 20
 
 
 def write_parquet(table: pa.Table, path: Path) -> None:
-    rows = max(1, _ROW_GROUP_BYTES * table.num_rows // max(table.nbytes, 1))
-    # Dictionary columns are only a fast way to write text. With no Arrow schema, they read back as text.
-    is_plain = not any(map(pa.types.is_dictionary, table.schema.types))
-    # Measurements rarely repeat, so a dictionary of them costs a third of the time and saves little.
-    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(
-        table, path, row_group_size=rows, write_page_checksum=True, store_schema=is_plain, use_dictionary=repeating
-    )
+    with parquet_writer(path) as append:
+        append(table)
+
+
+@contextmanager
+def parquet_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
+    writers: list[pq.ParquetWriter] = []
+
+    def append(table: pa.Table) -> None:
+        if not writers:
+            # Dictionary columns are only a fast way to write text. With no Arrow schema, they read back as text.
+            is_plain = not any(map(pa.types.is_dictionary, table.schema.types))
+            # Measurements rarely repeat, so a dictionary of them costs a third of the time and saves little.
+            repeating = [
+                field.name for field in table.schema if not pa.types.is_floating(field.type) and field.name != "id"
+            ]
+            options = {"write_page_checksum": True, "store_schema": is_plain, "use_dictionary": repeating}
+            writers.append(stack.enter_context(pq.ParquetWriter(path, table.schema, **options)))
+        if table.num_rows:
+            writers[0].write_table(table, max(1, _ROW_GROUP_BYTES * table.num_rows // max(table.nbytes, 1)))
+
+    with ExitStack() as stack:
+        yield append
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +12,11 @@ import pyarrow.csv as arrow_csv
 from berthdata.arrays import Array, as_array
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile
+from berthdata.parallel import map_ahead
 from berthdata.tabular.columns import Column, match_columns
+from berthdata.tabular.sieve import Sieve
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES, LONGEST_LINE = 8 << 20, 16 << 20
 _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 200
 _DELIMITERS = ",;\t|"
@@ -41,6 +42,8 @@ class Cells:
     rows: Array
     #: Rows with too few or too many cells, by number. Empty text is a blank line.
     irregular: dict[int, str]
+    #: Rows that a sieve took out.
+    sieved: int = 0
 
 
 def find_layout(file: InputFile, columns: Sequence[Column]) -> Layout:
@@ -76,48 +79,68 @@ def headerless_layout(file: InputFile, header_for: Callable[[list[str]], list[st
     return None
 
 
-def read_cells(file: InputFile, layout: Layout, positions: Mapping[str, int]) -> Iterator[Cells]:
+def read_cells(
+    file: InputFile, layout: Layout, positions: Mapping[str, int], sieve: Sieve | None = None, threads: int = 1
+) -> Iterator[Cells]:
+    def cells_of(lines: bytearray) -> Cells:
+        """With rows counted from 0 within the chunk."""
+        chunk, numbers, total = sieve.lines(lines, layout.delimiter, positions) if sieve else (lines, None, 0)
+        table, irregular = _parse(chunk, layout, positions)
+        if irregular or table.num_rows != _line_count(chunk):
+            table, irregular = _parse(_mend(bytes(chunk), layout), layout, positions)
+        parsed = table.num_rows + len(irregular)
+        sieved = 0 if numbers is None else total - len(numbers)
+        # Where lines were joined or split, rows keep only their order.
+        numbers = numbers if numbers is not None and len(numbers) == parsed else np.arange(parsed)
+        columns = {name: as_array(table[str(position)]) for name, position in positions.items()}
+        rows = np.delete(numbers, [row - 1 for row in irregular])
+        return Cells(columns, rows, {int(numbers[row - 1]): text for row, text in irregular.items()}, sieved)
+
     first_row = layout.header_row + 1
-    with file.open() as stream:
-        stream.read(layout.data_start)
-        for chunk in _chunks(file, stream):
-            table, irregular = _parse(chunk, layout, positions)
-            if irregular or table.num_rows != _line_count(chunk):
-                table, irregular = _parse(_mend(chunk, layout), layout, positions)
-            total = table.num_rows + len(irregular)
-            rows = np.delete(np.arange(total), [row - 1 for row in irregular]) + first_row
-            columns = {name: as_array(table[str(position)]) for name, position in positions.items()}
-            yield Cells(columns, rows, {row - 1 + first_row: text for row, text in irregular.items()})
-            first_row += total
+    for cells in map_ahead(cells_of, line_chunks(file, layout.data_start), threads):
+        irregular = {row + first_row: text for row, text in cells.irregular.items()}
+        yield Cells(cells.columns, cells.rows + first_row, irregular, cells.sieved)
+        first_row += len(cells.rows) + len(irregular) + cells.sieved
 
 
-def _chunks(file: InputFile, stream: IO[bytes]) -> Iterator[bytes]:
+def line_chunks(file: InputFile, start: int = 0) -> Iterator[bytearray]:
     """Pieces that end where a row ends."""
-    rest = b""
-    while block := stream.read(CHUNK_BYTES):
-        block = rest + block if rest else block
-        if len(block) < CHUNK_BYTES:
-            rest = block
-            continue
-        newline = b"\n" if b"\n" in block else b"\r"
-        end = block.rfind(newline) + 1
-        if not end:
-            raise InputError(f"{file} has a line longer than {CHUNK_BYTES >> 20} MiB. It is not a CSV table.")
-        # Do not cut inside a quoted cell that spans lines.
-        if b'"' in block and block.count(b'"', 0, end) % 2:
-            end = block.rfind(newline, 0, block.rfind(b'"', 0, end)) + 1 or end
-        yield block[:end]
-        rest = block[end:]
+    rest = bytearray()
+    with file.open() as stream:
+        stream.read(start)
+        while True:
+            block = bytearray(len(rest) + CHUNK_BYTES)
+            block[: len(rest)] = rest
+            size = len(rest) + stream.readinto(memoryview(block)[len(rest) :])  # type: ignore[attr-defined]
+            if size == len(rest):
+                break
+            del block[size:]
+            end = _last_row_end(block) if size >= CHUNK_BYTES else 0
+            if not end and size > LONGEST_LINE:
+                raise InputError(f"{file} has a line longer than {LONGEST_LINE >> 20} MiB. It is not a table.")
+            rest = block[end:]
+            del block[end:]
+            if block:
+                yield block
     if rest:
         yield rest
 
 
-def _line_count(chunk: bytes) -> int:
+def _last_row_end(block: bytearray) -> int:
+    newline = b"\n" if b"\n" in block else b"\r"
+    end = block.rfind(newline) + 1
+    # Do not cut inside a quoted cell that spans lines.
+    if b'"' in block and np.count_nonzero(np.frombuffer(block, np.uint8, end) == ord('"')) % 2:
+        return block.rfind(newline, 0, block.rfind(b'"', 0, end)) + 1 or end
+    return end
+
+
+def _line_count(chunk: bytes | bytearray) -> int:
     newlines = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
-    return newlines + (not chunk.endswith(b"\n"))
+    return newlines + (bool(chunk) and not chunk.endswith(b"\n"))
 
 
-def _parse(chunk: bytes, layout: Layout, positions: Mapping[str, int]) -> tuple[pa.Table, dict[int, str]]:
+def _parse(chunk: bytes | bytearray, layout: Layout, positions: Mapping[str, int]) -> tuple[pa.Table, dict[int, str]]:
     irregular = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -125,6 +148,8 @@ def _parse(chunk: bytes, layout: Layout, positions: Mapping[str, int]) -> tuple[
         return "skip"
 
     wanted = [str(position) for position in set(positions.values())]
+    if not chunk:
+        return pa.table({name: pa.array([], pa.string()) for name in wanted}), irregular
     # Arrow cannot hand us an irregular row that is not UTF-8, such as one with a Latin-1 ship name.
     text = chunk if chunk.isascii() else chunk.decode(errors="replace").encode()
     table = arrow_csv.read_csv(

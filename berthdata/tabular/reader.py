@@ -1,7 +1,7 @@
 """Typed columns from a CSV or Parquet file, with a count of all that could not be read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,11 +12,12 @@ import pyarrow.parquet as pq
 from berthdata.arrays import TIME, as_numpy
 from berthdata.errors import InputError, NotFoundError
 from berthdata.inputs import InputFile
-from berthdata.tabular.columns import Column, locate_columns
+from berthdata.tabular.columns import Column, locate_columns, match_columns
 from berthdata.tabular.delimited import Cells, find_layout, headerless_layout, read_cells
 from berthdata.tabular.numbers import is_missing, parse_numbers
-from berthdata.tabular.times import DateOrder, parse_times, settle_date_order
-from berthdata.text import count, some
+from berthdata.tabular.sieve import Sieve
+from berthdata.tabular.times import DateOrder, parse_times, settle_date_order, with_dates
+from berthdata.text import count, match_key, some
 
 ROW = "row"
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -29,6 +30,9 @@ _EXPECTED = {
     "clock": "a time",
 }
 _EXAMPLES = 3
+# A time of day takes its date from such a column.
+_DATE = "date of the time"
+_DATE_COLUMN = Column(_DATE, "text", ("date", "date_utc", "utc_date", "day"))
 
 
 @dataclass
@@ -51,7 +55,7 @@ class TableReader:
     """Reads the wanted columns, whatever the separator, letter case, title lines, numbers and dates.
 
     Tables have every wanted column, null where the file lacks it or a cell is unreadable, and `row`.
-    Once read, the file's rows are those returned plus `skipped_rows()`.
+    Once read, the file's rows are those returned plus `skipped_rows()` and `sieved`.
     """
 
     def __init__(
@@ -75,22 +79,37 @@ class TableReader:
             raise InputError(f"{file} is a workbook or an archive. Save the table as CSV UTF-8.")
         #: A Parquet file's key-value metadata.
         self.metadata: dict[bytes, bytes] = {}
+        self._points: str | None = None
+        #: Rows that the sieve given to `chunks` took out.
+        self.sieved = 0
         if signature == b"PAR1":
             stored = self._parquet().schema_arrow
             self._layout, self.header, self.metadata = None, list(stored.names), stored.metadata or {}
+            # A table with coordinates of its own needs no others.
+            if (b"geo" in self.metadata or "geometry" in self.header) and not {"lon", "longitude"} & set(
+                map(match_key, self.header)
+            ):
+                from berthdata.tabular.geoparquet import COORDINATES, point_column
+
+                self._points = point_column(file, stored, self.metadata)
+                self.header += COORDINATES if self._points else ()
         else:
             self._layout = (headerless_layout(file, header_for) if header_for else None) or find_layout(file, columns)
             self.header = self._layout.header
         #: The position of each wanted column that the file has.
         self.found = locate_columns(file, self.header, columns)
+        dates = match_columns(self.header, [_DATE_COLUMN]).get(_DATE, [])[:1]
+        has_times = any(column.kind in ("time", "clock") and column.name in self.found for column in columns)
+        self._date_place = [place for place in dates if has_times and place not in self.found.values()]
         self.schema = pa.schema([*((c.name, _TYPES[c.kind]) for c in columns), (ROW, pa.int64())])
 
     def read(self) -> pa.Table:
         return pa.concat_tables([self.schema.empty_table(), *self.chunks()])
 
-    def chunks(self) -> Iterator[pa.Table]:
+    def chunks(self, sieve: Sieve | None = None, threads: int = 1) -> Iterator[pa.Table]:
         """The table in pieces of bounded size."""
-        for cells in self._cells():
+        for cells in self._cells(sieve, threads):
+            self.sieved += cells.sieved
             broken = {row: text for row, text in cells.irregular.items() if text}
             self.malformed.add(len(broken), list(broken)[:_EXAMPLES], list(broken.values())[:_EXAMPLES])
             empty = np.ones(len(cells.rows), bool)
@@ -151,18 +170,37 @@ class TableReader:
             self.date_order = settle_date_order(self.file, (cells.columns[name] for cells in self._cells()))
         return self.date_order
 
-    def _cells(self) -> Iterator[Cells]:
-        if self._layout:
-            yield from read_cells(self.file, self._layout, self.found)
-            return
-        headers = {name: self.header[position] for name, position in self.found.items()}
-        first_row = 1
+    def _cells(self, sieve: Sieve | None = None, threads: int = 1) -> Iterator[Cells]:
+        positions = self.found | dict(zip([_DATE], self._date_place, strict=False))
+        for cells in (
+            read_cells(self.file, self._layout, positions, sieve, threads)
+            if self._layout
+            else self._parquet_cells(positions, sieve)
+        ):
+            for column in self.columns if self._date_place else ():
+                if column.kind in ("time", "clock") and column.name in self.found:
+                    cells.columns[column.name] = with_dates(cells.columns[column.name], cells.columns[_DATE])
+            yield cells
+
+    def _parquet_cells(self, positions: Mapping[str, int], sieve: Sieve | None) -> Iterator[Cells]:
+        headers = {name: self.header[position] for name, position in positions.items()}
+        first_row, stored = 1, self._parquet()
+        wanted = [name for name in stored.schema_arrow.names if name in (*headers.values(), self._points)]
         try:
-            for batch in self._parquet().iter_batches(1 << 18, columns=list(set(headers.values()))):
-                columns = {name: _plain(batch[header]) for name, header in headers.items()}
-                yield Cells(columns, np.arange(batch.num_rows) + first_row, {})
+            for batch in stored.iter_batches(1 << 17, columns=wanted, use_threads=False):
+                read = dict(zip(batch.schema.names, batch.columns, strict=True))
+                if self._points:
+                    from berthdata.tabular.geoparquet import coordinates
+
+                    read |= coordinates(read[self._points])
+                columns, rows = {name: read[header] for name, header in headers.items()}, np.arange(batch.num_rows)
+                if sieve and (stays := sieve.rows(columns)) is not None and not stays.all():
+                    columns, rows = {name: column.filter(stays) for name, column in columns.items()}, rows[stays]
+                yield Cells(
+                    {name: _plain(c) for name, c in columns.items()}, rows + first_row, {}, batch.num_rows - len(rows)
+                )
                 first_row += batch.num_rows
-        except (OSError, pa.ArrowInvalid) as error:
+        except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise self._damaged(error) from error
 
     def _parquet(self) -> pq.ParquetFile:

@@ -51,6 +51,25 @@ def parse_times(cells: pa.Array, date_order: Callable[[], DateOrder], plain_seco
     return times.take(distinct.indices)
 
 
+def with_dates(times: pa.Array, dates: pa.Array) -> pa.Array:
+    """Put each date before its time, where that is only a time of day: 10:15:00 or 101500."""
+    if pa.types.is_timestamp(times.type):
+        return times
+    clock = pc.utf8_trim_whitespace(times.cast(pa.string()))
+    is_packed = pc.match_substring_regex(clock, r"^\d{1,6}$")
+    clock = pc.if_else(
+        is_packed, pc.replace_substring_regex(pc.utf8_lpad(clock, 6, "0"), r"^(..)(..)", r"\1:\2:"), clock
+    )
+    day = pc.replace_substring_regex(
+        pc.utf8_trim_whitespace(dates.cast(pa.string())), r"[ T]0?0:00(:00(\.0+)?)?Z?$", ""
+    )
+    # A count of seconds is no packed time, and then the whole column must be left alone.
+    is_clock = pc.match_substring_regex(clock, r"^[0-2]?\d:[0-5]\d(:[0-5]\d|\D*$)")
+    if pc.any(pc.and_(is_packed, pc.invert(is_clock))).as_py() or not pc.any(is_clock).as_py():
+        return times
+    return pc.if_else(is_clock, pc.binary_join_element_wise(day, clock, " "), clock)
+
+
 def settle_date_order(file: object, chunks: Iterable[pa.Array]) -> DateOrder:
     """The order of day and month that a file's own dates prove."""
     proofs: dict[DateOrder, str] = {}

@@ -6,6 +6,7 @@ import click
 
 import ais_fairway
 from ais_fairway.settings import AISSettings
+from berthdata.text import count
 from berthdata_cli import options
 
 
@@ -30,14 +31,17 @@ def download(**arguments: Any) -> None:
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @click.option("--fairway", required=True, metavar="FILE", help="GeoJSON polygons, or west,south,east,north.")
 @click.option("--vessels", metavar="FILE", help="A table of mmsi with length, width, draught or ship type.")
+@click.option("--berths", metavar="FILE", help="GeoJSON points, lines or polygons, to tell kinds of stop.")
+@click.option("--anchorages", metavar="FILE", help="Likewise.")
 @options.columns
 @options.date_order
 @options.out("ais")
 @options.thresholds(AISSettings)
 @options.jobs
+@options.scheduler
 @options.as_json
 def build(as_json: bool, **arguments: Any) -> None:
-    """Build voyages from tables of AIS reports; by default from DIR/raw."""
+    """Build voyages from tables of AIS reports and NMEA logs; by default from DIR/raw."""
     options.show(ais_fairway.build(**arguments), as_json)
 
 
@@ -49,3 +53,11 @@ def build(as_json: bool, **arguments: Any) -> None:
 def simulate(**arguments: Any) -> None:
     """Write a simulated harbour's positions.csv and fairway.geojson."""
     options.show(ais_fairway.simulate(**arguments))
+
+
+@click.command()
+@options.data_set
+@click.option("--out", required=True, metavar="FILE", help="A .geojson file.")
+def geojson(root: str, out: str) -> None:
+    """Write an AIS data set's voyages as lines, for QGIS."""
+    click.echo(f"Wrote {count(ais_fairway.export_geojson(root, out), 'voyage')} to {out}.")

@@ -18,6 +18,7 @@ from lidar_berth.settings import LidarSettings
 @options.out("lidar")
 @options.thresholds(LidarSettings)
 @options.jobs
+@options.scheduler
 @options.as_json
 def build(as_json: bool, **arguments: Any) -> None:
     """Build states and forecasting windows from point clouds, or from tables of states; by default from DIR/raw."""

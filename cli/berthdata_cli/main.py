@@ -61,3 +61,4 @@ main.add_command(
         help="Write simulated raw files.",
     )
 )
+main.add_command(click.Group("export", {"geojson": ais.geojson}, help="Write a data set in another form."))

@@ -40,6 +40,7 @@ def download(**arguments: Any) -> None:
 @options.out("rbad")
 @options.thresholds(RadarSettings)
 @options.jobs
+@options.scheduler
 @options.as_json
 def build(as_json: bool, **arguments: Any) -> None:
     """Build from labelled CSVs, raw CSVs with videos, logged recordings or TI captures; by default from DIR/raw."""

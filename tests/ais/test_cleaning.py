@@ -4,13 +4,15 @@ import pytest
 
 from ais_fairway import AISSettings, read_ais
 from ais_fairway.cleaning import clean
+from ais_fairway.fates import steps_of
+from ais_fairway.records import as_records
 from ais_fairway.scanning import is_ship
 from tests.support.data import START, STEP, track
 
 
 def cleaned(*frames):
     pd.concat(frames).to_csv("reports.csv", index=False)
-    return clean(read_ais("reports.csv"), AISSettings())
+    return clean(as_records(read_ais("reports.csv")), AISSettings())
 
 
 def latitudes(*frames):
@@ -69,4 +71,4 @@ def test_reported_values_win_and_drops_are_counted():
     tracks = cleaned(reports, reports[:1])
     assert tracks.sog == pytest.approx([3, 3.6, 20], abs=0.01)
     assert tracks.cog.tolist() == [10, 0, 10]
-    assert tracks.step.dropped == {"duplicate": 1, "reported speed too high": 1}
+    assert steps_of(tracks.fates)[0].dropped == {"duplicate": 1, "reported speed too high": 1}

@@ -9,7 +9,7 @@ from matplotlib import pyplot
 from torch.utils.data import DataLoader, DistributedSampler, Subset, default_collate
 
 import berthdata
-from ais_fairway import FairwayPoints
+from ais_fairway import FairwayPoints, FairwayVoyages
 from lidar_berth import BerthingImages, BerthingWindows
 from rbad_tools import RBADClusters, RBADFrames, RBADSequences
 from tests.support.data import subset
@@ -24,13 +24,19 @@ def scored(data_set):
 
 
 @pytest.fixture(
-    params=[*CLASSES.items(), ("curated", RBADFrames), ("curated", RBADSequences), ("scanned", BerthingImages)],
+    params=[
+        *CLASSES.items(),
+        ("curated", RBADFrames),
+        ("curated", RBADSequences),
+        ("scanned", BerthingImages),
+        ("ais", FairwayVoyages),
+    ],
     ids=lambda p: p[1].__name__,
 )
 def dataset(request):
     fixture, kind = request.param
     options = {"stages": "departure"} if kind is RBADFrames else {}
-    return kind(request.getfixturevalue(fixture), "val", **options)
+    return kind(request.getfixturevalue(fixture), "train" if kind is FairwayVoyages else "val", **options)
 
 
 def assert_same(first, second):

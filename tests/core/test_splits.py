@@ -11,8 +11,8 @@ import ais_fairway
 import berthdata
 import rbad_tools
 from berthdata.errors import InputError, SplitError
-from berthdata.splits.hdf5 import read_hdf5, write_hdf5
-from berthdata.splits.planning import find_groups
+from berthdata.splits.hdf5 import read_hdf5
+from berthdata.splits.population import find_groups
 from berthdata.splits.schemes import Request, Shuffled
 from tests.support.data import SUBSETS, manifest, placement, snapshot, subset, write_ports
 
@@ -91,10 +91,10 @@ def test_shuffled_groups_fill_every_subset_and_stay_put_as_data_grows(seed):
     names = [f"g{number}" for number in random.permutation(random.integers(4, 40))]
     samples = pa.table({"g": np.repeat(names, random.integers(1, 200, len(names)) ** 2 // 100 + 1)})
     scheme, request = Shuffled("g", by_size=bool(seed % 2)), Request(seed)
-    few = find_groups(samples.filter(np.isin(samples["g"], names[:3])), "g")
+    few = find_groups([samples.filter(np.isin(samples["g"], names[:3]))], "g")
     first, memory = scheme.place(few, request, {})
     assert sorted(first) == [0, 1, 2]
-    everything = find_groups(samples, "g")
+    everything = find_groups([samples], "g")
     later = dict(zip(everything.names, scheme.place(everything, request, memory)[0], strict=True))
     assert [later[name] for name in few.names] == list(first)
 
@@ -115,7 +115,9 @@ def test_hdf5_and_parquet_hold_the_same(data_set):
 def test_hdf5_keeps_nulls_times_and_empty_lists(tmp_path):
     times = pa.array([1, None], pa.timestamp("us", "UTC"))
     table = pa.table({"n": [None, 3], "t": times, "s": ["é", ""], "b": [True, False], "l": [[], [1.5, 2.0]]})
-    write_hdf5(table, tmp_path / "table.h5")
+    with hdf5_writer(tmp_path / "table.h5") as append:
+        for part in (table[:0], table[:1], table[1:]):
+            append(part)
     assert read_hdf5(tmp_path / "table.h5").equals(table)
 
 

@@ -154,6 +154,7 @@ def test_every_row_is_returned_or_counted_wherever_chunks_end(seed, monkeypatch)
 
 
 def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 1 << 20)
+    monkeypatch.setattr(delimited, "CHUNK_BYTES", 1 << 19)
+    monkeypatch.setattr(delimited, "LONGEST_LINE", 1 << 20)
     with pytest.raises(InputError, match="longer than 1 MiB"):
         reader_of(CLEAN + "x" * (3 << 20)).read()
