@@ -11,6 +11,8 @@ from ais_fairway.tracking import SAME_TIME, TOO_FAST, link_tracks
 from berthdata import geo
 from berthdata.arrays import Array, compiled, run_starts
 
+_distance_m, _bearing = compiled(geo.distance_m), compiled(geo.bearing)
+
 
 @dataclass(frozen=True)
 class Tracks:
@@ -43,8 +45,8 @@ def clean(records: Array, settings: AISSettings) -> Tracks:
     order = np.argsort(track, kind="stable")
     rows, starts_track = rows[order], run_starts(track[order])
 
-    lon, lat = lon[rows], lat[rows]
-    sog, cog = _with_derived_motion(seconds[rows], lon, lat, sog[rows], reports["cog"][rows], starts_track)
+    lon, lat, sog, cog = lon[rows], lat[rows], sog[rows], reports["cog"][rows]
+    _derive_motion(seconds[rows], lon, lat, sog, cog, starts_track)
     return Tracks(reports, fates, rows, starts_track, lon, lat, sog, cog)
 
 
@@ -80,25 +82,22 @@ def _sort_each(times: Array, rows: Array, offsets: Array) -> None:
                 times[first + at], rows[first + at] = own_times[at], own_rows[at]
 
 
-def _with_derived_motion(
-    seconds: Array, lon: Array, lat: Array, sog: Array, cog: Array, starts_track: Array
-) -> tuple[Array, Array]:
+@compiled
+def _derive_motion(seconds: Array, lon: Array, lat: Array, sog: Array, cog: Array, starts_track: Array) -> None:
     """Fill in speed and course from the step that led to each row, or for a track's first row, from it."""
-    position = np.arange(len(lon))
-    ends_track = np.roll(starts_track, -1)
-    missing = np.flatnonzero(np.isnan(sog + cog))
-    origin = np.where(starts_track, position, position - 1)[missing]
-    goal = np.where(starts_track & ~ends_track, position + 1, position)[missing]
-    ends = (lon[origin], lat[origin], lon[goal], lat[goal])
-    metres = geo.distance_m(*ends)
-    # Rounded, so that the last bits of a machine's trigonometry do not reach a split's fingerprint.
-    speed = np.round(metres / np.maximum(seconds[goal] - seconds[origin], 1e-6) / geo.KNOT_M_S, 3)
-    course = np.where(metres > 0, np.round(geo.bearing(*ends), 2) % 360, np.nan)
-    sog[missing] = np.where(np.isnan(sog[missing]), speed, sog[missing])
-    cog[missing] = np.where(np.isnan(cog[missing]), course, cog[missing])
-
-    # A ship that lies still keeps its last course or, having had none, takes its next.
-    known = ~np.isnan(cog)
-    cog = cog[np.maximum.accumulate(np.where(known | starts_track, position, 0))]
-    following = np.minimum.accumulate(np.where(known | ends_track, position, len(lon))[::-1])[::-1]
-    return sog, np.nan_to_num(np.where(np.isnan(cog), cog[following], cog))
+    for row in range(len(lon)):
+        if np.isnan(sog[row] + cog[row]):
+            a = row if starts_track[row] else row - 1
+            b = row + 1 if starts_track[row] and row + 1 < len(lon) and not starts_track[row + 1] else row
+            metres = _distance_m(lon[a], lat[a], lon[b], lat[b])
+            # Rounded, so that the last bits of a machine's trigonometry do not reach a split's fingerprint.
+            if np.isnan(sog[row]):
+                sog[row] = np.rint(metres / max(seconds[b] - seconds[a], 1e-6) / geo.KNOT_M_S * 1000) / 1000
+            if np.isnan(cog[row]) and metres > 0:
+                cog[row] = np.rint(_bearing(lon[a], lat[a], lon[b], lat[b]) * 100) % 36_000 / 100
+            # A ship that lies still keeps its last course or, having had none, takes its next.
+            if np.isnan(cog[row]) and not starts_track[row]:
+                cog[row] = cog[row - 1]
+    for row in range(len(lon) - 1, -1, -1):
+        if np.isnan(cog[row]):
+            cog[row] = cog[row + 1] if row + 1 < len(lon) and not starts_track[row + 1] else 0

@@ -69,9 +69,7 @@ def main() -> None:
             approach = shapely.box(HARBOUR[0], 40, HARBOUR[2], HARBOUR[1])
             (folder / "all.geojson").write_text(shapely.to_geojson(shapely.box(*COUNTRY).difference(approach)))
             elapsed, megabytes = run_command("build", "ais", *paths, "--fairway", folder / "all.geojson", "--out", out)
-            print(
-                f"A fairway around everything: {elapsed:.0f} s, {megabytes:.0f} MB; {berthdata.info(out).manifest.tables}"
-            )
+            print(f"Covering fairway: {elapsed:.0f} s, {megabytes:.0f} MB; {berthdata.info(out).manifest.tables}")
 
 
 if __name__ == "__main__":

@@ -71,9 +71,7 @@ def main() -> None:
     }
     runs = [lambda: theirs(few), lambda: ours(few_records), lambda: ours(records), lambda: ours(bare)]
     for title, elapsed in median_seconds(dict(zip(sizes, runs, strict=True)), 2).items():
-        print(
-            f"Cleaning and voyages on one core, {title} ({sizes[title]:,} rows): {sizes[title] / elapsed:,.0f} rows a second"
-        )
+        print(f"On one core, {title} ({sizes[title]:,} rows): {sizes[title] / elapsed:,.0f} rows a second")
 
 
 if __name__ == "__main__":

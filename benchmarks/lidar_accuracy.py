@@ -36,7 +36,7 @@ def largest_body(plan: np.ndarray) -> np.ndarray:
 
 
 def box_states(fit, clouds: list[np.ndarray], truth: pd.DataFrame, step: float) -> pd.DataFrame:
-    """A box around the largest body in each filtered frame. It is told which end is the bow, and its speeds are smoothed over 10 s."""
+    """A box around the largest body in each filtered frame. It is told the bow, and speeds are smoothed over 10 s."""
     rows = []
     for points, heading in zip(clouds, np.radians(truth["angle"]), strict=True):
         axes = fit(plan := largest_body(points[:, :2]))

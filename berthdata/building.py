@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,7 +19,7 @@ from berthdata.splits.mapped import map_in_advance
 from berthdata.splits.population import Population
 from berthdata.splits.rebuilding import rebuild_splits
 from berthdata.store.atomic import WORK, Transaction, inside, transaction
-from berthdata.store.cache import Piece, cached_piece, prune
+from berthdata.store.cache import Piece, cached_piece, new_piece, prune
 from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault
 from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
 from berthdata.store.known_inputs import input_records
@@ -34,15 +34,29 @@ _Result = TypeVar("_Result")
 class Build:
     """What a source writes its tables through. It fills in the rest of `manifest` itself."""
 
-    def __init__(self, change: Transaction, task: Task, jobs: int | None, executor: Executor | None):
+    def __init__(
+        self,
+        change: Transaction,
+        task: Task,
+        jobs: int | None,
+        executor: Executor | None,
+        inputs: Sequence[Path],
+        background: Executor,
+    ):
         self.manifest = Manifest(source=task.source)
-        self.inputs: Mapping[Path, FileRecord] = {}
         self.jobs = jobs
         self.code = {name: code_digest(name) for name in ("berthdata", task.samples.__module__.partition(".")[0])}
         self.cache = change.root.absolute() / WORK / "cache"
         self.used: list[Piece] = []
         self._change, self._executor = change, executor
+        self._is_first = not executor and not any(self.cache.glob("*.json"))
+        # With nothing cached to look up, work need not wait for the inputs' fingerprints.
+        self._inputs = background.submit(input_records, change.root, inputs, self.run)
         self._parts: dict[str, list[Path]] = {}
+
+    @property
+    def inputs(self) -> Mapping[Path, FileRecord]:
+        return self._inputs.result()
 
     def threads_for_each(self, total: int) -> int:
         """How many threads each of `total` jobs may use. A cluster's workers set their own load."""
@@ -67,7 +81,15 @@ class Build:
 
         `key` gives, as JSON, all that a job's result depends on.
         """
-        keys = [digest([self.code, label, key(job)]) for job in work]
+
+        def key_of(job: _Job) -> str:
+            return digest([self.code, label, key(job)])
+
+        if self._is_first:
+            made = self.run(lambda job: new_piece(self.cache, partial(key_of, job), partial(make, job)), work, label)
+            self.used += made
+            return made
+        keys = list(map(key_of, work))
         distinct = dict(zip(keys, work, strict=True))
 
         pieces = self.run(partial(_piece, self.cache, make), list(distinct.items()), label)
@@ -117,22 +139,23 @@ def build_data_set(
     `context` is JSON for whatever shapes the result besides the inputs' bytes and the settings.
     """
     refuse_foreign(root, MANIFEST, BUILT_FOLDERS)
-    with cluster_executor(scheduler) as executor, transaction(root) as change:
+    with cluster_executor(scheduler) as executor, transaction(root) as change, ThreadPoolExecutor(1) as background:
         earlier = read_manifest(root) if (root / MANIFEST).exists() else Manifest(source=task.source)
         if earlier.source != task.source:
             raise InputError(f"{root} holds a data set of the source {earlier.source}. Give another --out.")
-        build = Build(change, task, jobs, executor)
-        build.inputs = records = input_records(root, sorted(set(inputs)), build.run)
+        build = Build(change, task, jobs, executor, sorted(set(inputs)), background)
         manifest = build.manifest
         manifest.settings = settings
-        manifest.inputs = sorted(
-            ({"name": path.name, **record} for path, record in records.items()),
-            key=lambda entry: (entry["name"], entry["sha256"]),
-        )
-        manifest.build_key = digest([build.code, manifest.inputs, settings, context])
-        if manifest.build_key == earlier.build_key and _is_whole(root, earlier):
+
+        def key() -> str:
+            entries = ({"name": path.name, **record} for path, record in build.inputs.items())
+            manifest.inputs = sorted(entries, key=lambda entry: (entry["name"], entry["sha256"]))
+            return digest([build.code, manifest.inputs, settings, context])
+
+        if earlier.build_key and key() == earlier.build_key and _is_whole(root, earlier):
             return Store(root, earlier, ["The data set was already up to date."])
         write_tables(build)
+        manifest.build_key = key()
         population = Population(task, manifest, build.table_paths)
         remarks = rebuild_splits(change, task, population, manifest, earlier)
         commit_manifest(change, manifest, earlier.files)

@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -82,9 +83,9 @@ def headerless_layout(file: InputFile, header_for: Callable[[list[str]], list[st
 def read_cells(
     file: InputFile, layout: Layout, positions: Mapping[str, int], sieve: Sieve | None = None, threads: int = 1
 ) -> Iterator[Cells]:
-    def cells_of(lines: bytearray) -> Cells:
+    def cells_of(lines: tuple[bytearray, Array | None, int]) -> Cells:
         """With rows counted from 0 within the chunk."""
-        chunk, numbers, total = sieve.lines(lines, layout.delimiter, positions) if sieve else (lines, None, 0)
+        chunk, numbers, total = lines
         table, irregular = _parse(chunk, layout, positions)
         if irregular or table.num_rows != _line_count(chunk):
             table, irregular = _parse(_mend(bytes(chunk), layout), layout, positions)
@@ -97,25 +98,46 @@ def read_cells(
         return Cells(columns, rows, {int(numbers[row - 1]): text for row, text in irregular.items()}, sieved)
 
     first_row = layout.header_row + 1
-    for cells in map_ahead(cells_of, line_chunks(file, layout.data_start), threads):
+    chunks: Iterator[tuple[bytearray, Array | None, int]]
+    if sieve:
+        # Small chunks are sieved while they are still in the processor's cache.
+        sift = partial(sieve.lines, delimiter=layout.delimiter, positions=positions)
+        chunks = _regrouped(map_ahead(sift, line_chunks(file, layout.data_start, CHUNK_BYTES // 4), threads))
+    else:
+        chunks = ((chunk, None, 0) for chunk in line_chunks(file, layout.data_start))
+    for cells in map_ahead(cells_of, chunks, threads):
         irregular = {row + first_row: text for row, text in cells.irregular.items()}
         yield Cells(cells.columns, cells.rows + first_row, irregular, cells.sieved)
         first_row += len(cells.rows) + len(irregular) + cells.sieved
 
 
-def line_chunks(file: InputFile, start: int = 0) -> Iterator[bytearray]:
+def _regrouped(sieved: Iterable[tuple[bytearray, Array, int]]) -> Iterator[tuple[bytearray, Array | None, int]]:
+    """What is left of many chunks as one, since each chunk has a fixed cost to convert."""
+    text, numbers, total = bytearray(), [], 0
+    for lines, own_numbers, own_total in sieved:
+        text += lines
+        numbers.append(own_numbers + total)
+        total += own_total
+        if len(text) >= CHUNK_BYTES // 2:
+            yield text, np.concatenate(numbers), total
+            text, numbers, total = bytearray(), [], 0
+    if total:
+        yield text, np.concatenate(numbers), total
+
+
+def line_chunks(file: InputFile, start: int = 0, size: int | None = None) -> Iterator[bytearray]:
     """Pieces that end where a row ends."""
-    rest = bytearray()
+    rest, wanted = bytearray(), size or CHUNK_BYTES
     with file.open() as stream:
         stream.read(start)
         while True:
-            block = bytearray(len(rest) + CHUNK_BYTES)
+            block = bytearray(len(rest) + wanted)
             block[: len(rest)] = rest
             size = len(rest) + stream.readinto(memoryview(block)[len(rest) :])  # type: ignore[attr-defined]
             if size == len(rest):
                 break
             del block[size:]
-            end = _last_row_end(block) if size >= CHUNK_BYTES else 0
+            end = _last_row_end(block) if size >= wanted else 0
             if not end and size > LONGEST_LINE:
                 raise InputError(f"{file} has a line longer than {LONGEST_LINE >> 20} MiB. It is not a table.")
             rest = block[end:]

@@ -30,9 +30,7 @@ class Sieve:
         end, numbers, total = keep_lines(
             data, words, size, ord(delimiter), positions["lon"], positions["lat"], self.boxes
         )
-        del data, words
-        del chunk[end:]
-        return chunk, numbers, total
+        return chunk[:end], numbers, total
 
     def rows(self, columns: Mapping[str, pa.Array]) -> Array | None:
         """Which rows of typed columns stay; None if they are not numbers."""

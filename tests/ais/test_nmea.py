@@ -1,4 +1,5 @@
 import gzip
+import re
 import warnings
 from functools import reduce
 from pathlib import Path
@@ -137,7 +138,7 @@ def test_every_line_of_a_garbled_log_is_accounted_for(seed):
         lines[number] = (
             checked(text.split("!")[-1].split("*")[0].replace("é", "w"), "!") if random.random() < 0.5 else text
         )
-    assert build(lines).manifest.steps[0].rows_in == len(lines)
+    assert build([*lines, *call(MMSI + 9)]).manifest.steps[0].rows_in == len(lines) + 27
 
 
 def test_real_logs_agree_with_pyais(reference_data):
@@ -146,8 +147,8 @@ def test_real_logs_agree_with_pyais(reference_data):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             ours = read_ais(folder / name).to_pandas()
-        # pyais knows no talker "--".
-        lines = (folder / name).read_bytes().replace(b"!--", b"!AA").splitlines()
+        # pyais skips a line with a time after its checksum.
+        lines = re.sub(rb"(\*..),.*", rb"\1", (folder / name).read_bytes()).splitlines()
         messages = [sentence for sentence in IterMessages(lines) if sentence.is_valid]
         theirs = pd.DataFrame([m.decode().asdict() for m in messages if m.ais_id in (1, 2, 3, 18, 19, 27)])
         assert list(ours["mmsi"]) == list(theirs["mmsi"])

@@ -11,7 +11,7 @@ import ais_fairway
 import berthdata
 import rbad_tools
 from berthdata.errors import InputError, SplitError
-from berthdata.splits.hdf5 import read_hdf5
+from berthdata.splits.hdf5 import hdf5_writer, read_hdf5
 from berthdata.splits.population import find_groups
 from berthdata.splits.schemes import Request, Shuffled
 from tests.support.data import SUBSETS, manifest, placement, snapshot, subset, write_ports
