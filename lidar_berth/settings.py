@@ -18,7 +18,9 @@ class LidarSettings(Settings):
     )
     image_pixels: int = setting(128, "A bird's-eye image's width and height.", positive=True)
     image_metres: float = setting(400.0, "The width and height that it covers.", positive=True)
-    min_length_m: float = setting(40.0, "Anything shorter is a boat, unless the site gives a length.", positive=True)
+    min_length_m: float = setting(
+        40.0, "Anything shorter is a boat, unless the site gives a shorter ship.", positive=True
+    )
     gap_seconds: float = setting(3.0, "A longer stretch with no state is a gap, if frames are usually closer.")
     weather_gap_minutes: float = setting(60.0, "Weather is unknown further than this from a reading.")
     step_seconds: int = setting(6, "A window's step.", positive=True)

@@ -28,6 +28,8 @@ def hdf5_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
         file.attrs[_SCHEMA] = np.void(table.schema.serialize().to_pybytes())
         for column in table.column_names:
             for name, array in plain_arrays(column, table[column]).items():
+                if name in file and array.dtype.kind == "f" != file[name].dtype.kind:  # the column's first null
+                    array = np.append(file.pop(name)[()], array)
                 if name not in file:
                     rows = max(min(len(array), _CHUNK_ROWS), 256)
                     kind, row_shape = h5py.string_dtype() if array.dtype == object else array.dtype, array.shape[1:]

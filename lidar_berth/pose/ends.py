@@ -160,7 +160,7 @@ def _which_is_bow(ends: list[End], seen: tuple[bool, bool], beam: float, travel:
     views = [
         (is_seen and end.is_faced, is_seen and end.is_corner, is_seen) for end, is_seen in zip(ends, seen, strict=True)
     ]
-    is_box = all(seen) and max(fineness) < 0.005 and max(end.ray for end in ends) < 2.5
+    is_box = all(seen) and max(end.y.max() for end in ends) < 0.3 and max(end.ray for end in ends) < 2.5
     for known in range(0 if is_box else 2):
         if views[known] > views[1 - known] and not views[1 - known][0]:
             is_fine = fineness[known] > max(_FINEST_STERN * (0.6 + 0.4 * views[known][0]), fineness[1 - known])

@@ -12,8 +12,6 @@ from lidar_berth.pose.view import View
 from lidar_berth.scans import Scan
 from lidar_berth.site import ShipSize
 
-# A straight side is at least this share of a ship's length.
-_STRAIGHT_SHARE = 0.35
 # A tug is lower than this above the water, all along its side.
 _TUG_HEIGHT_M = 6.5
 
@@ -35,15 +33,19 @@ def find_ship(
     standing = distinct[counts >= max(len(scans) / 5, min(len(scans), 3))]
     moving = {frame: scan.points[~np.isin(cells[frame], standing)] for frame, scan in scans.items()}
     everything = {frame: scan.points for frame, scan in scans.items()}
-    least = size.length * _STRAIGHT_SHARE if size.length else shortest
+    least = min(shortest, (size.length or np.inf) / 2)
     candidates = []
     for points, has_moved in ((moving, True), (everything, False)):
         sightings = {frame: s for frame, own in points.items() if len(own) and (s := find_face(own, view.point))}
         extents = {frame: _extent(sighting, scans[frame]) for frame, sighting in sightings.items()}
+        # A stretch of bow can pass for straight, but its points scatter more than the sensor's noise.
+        flattest = min(
+            (sighting.face.noise for sighting in sightings.values() if sighting.length > 0.5 * least), default=0
+        )
         long = [
             frame
             for frame, sighting in sightings.items()
-            if extents[frame] >= (least * 1.5 if size.length else least) and sighting.length >= 0.5 * least
+            if extents[frame] >= least and sighting.length > 0.5 * least and sighting.face.noise < 2 * flattest + 0.01
         ]
         if long:
             longest = max(sightings[frame].length for frame in long)
@@ -59,7 +61,12 @@ def find_ship(
         on_face = sighting.face.holds(local) & (np.abs(local[:, 0]) <= sighting.ends[1] + 0.01)
         corners = scans[frame].points[on_face][[np.argmin(local[on_face, 0]), np.argmax(local[on_face, 0])]]
         is_whole = view.shows_beyond(corners, scans[frame], corners[:0])
-        if not is_whole.any() and sighting.length > 10 and sighting.length == max(s.length for _, s in candidates):
+        if (
+            not is_whole.any()
+            and sighting.length > 10
+            and sighting.points > len(local) / 4
+            and sighting.length == max(s.length for _, s in candidates)
+        ):
             return Found(frame, sighting, False, True)  # a side that fills the view
         if is_whole.all() and _is_transom(sighting, local, on_face, candidates, size, water_level):
             return Found(frame, sighting, True, True)

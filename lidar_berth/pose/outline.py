@@ -13,6 +13,8 @@ from lidar_berth.pose.side import Face
 from lidar_berth.pose.surface import Surface
 from lidar_berth.site import ShipSize
 
+# Few ships are less than this many beams long.
+_STUBBIEST = 4.2
 # A tug's bulwark is lower than this above the lowest points.
 _BULWARK_M = 3.0
 
@@ -85,6 +87,9 @@ def hull_from_side(evidence: Evidence, size: ShipSize) -> Hull:
     middle = max(middle_of_walls(top_view, points[:, 2]) or 0, width_of_deck(decks) / 2)
     ends, beam, bow_end = settle_ends(ends, seen, beam, middle, size.length or looks[1] - looks[0], evidence.travel)
     low, high, sign = -ends[0].reach, ends[1].reach, 2 * bow_end - 1
+    if high - low < _STUBBIEST * beam and not size.length:
+        # The ship is longer than it looks, so an end that only went out of sight is not its end.
+        seen = seen[0] and (ends[0].is_faced or ends[0].is_corner), seen[1] and (ends[1].is_faced or ends[1].is_corner)
     errors = np.where(seen, [end.reach_error for end in ends], 1e3)
     if size.length and any(seen):
         low -= (size.length - (high - low)) * errors[0] ** 4 / (errors**4).sum()

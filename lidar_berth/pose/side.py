@@ -11,6 +11,10 @@ from lidar_berth.pose.geometry import shifted, to_ship
 # Superstructure starts higher than this above the lowest points.
 _LOW_BAND_M = 3.0
 _LEAST_POINTS = 12
+# On a curved face the scatter grows with the tolerance, and the two would feed each other.
+_WIDEST_TOLERANCE_M = 0.2
+# Points that merely fill that tolerance, as rain does, scatter more than this.
+_ROUGHEST_M = 0.085
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Face:
         face = cls(**vars(start))
         for tolerance in (*tolerances, 0, 0, 0):
             depth = np.abs(face.depth(local))
-            near = local[depth < (tolerance or 3 * face.noise)]
+            near = local[depth < (tolerance or min(3 * face.noise, _WIDEST_TOLERANCE_M))]
             if len(near) < _LEAST_POINTS:
                 break
             terms = np.column_stack([np.ones(len(near)), near[:, 0], near[:, 2] - face.height])
@@ -79,7 +83,7 @@ def find_face(points: Array, viewpoint: Array) -> Sighting | None:
     local = to_ship(walls, pose, height)
     face = Face.fit(local, face, ())
     along = np.sort(local[face.holds(local), 0])
-    if len(along) < _LEAST_POINTS or abs(face.lean) > 1:
+    if len(along) < _LEAST_POINTS or abs(face.lean) > 1 or face.noise > _ROUGHEST_M:
         return None
     # Things in line with the side belong to it across a tug's shadow, but not across more.
     along = max(np.split(along, np.flatnonzero(np.diff(along) > 45) + 1), key=lambda run: len(np.unique(run.round())))

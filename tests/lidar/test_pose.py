@@ -4,6 +4,7 @@ import pytest
 
 import berthdata
 from lidar_berth import estimate_states
+from lidar_berth.simulator.berthings import simulate_berthings
 from tests.support.prisms import HULLS, LENGTH, START, box, eased, placed, scan, ship, site
 
 APPROACHES = {
@@ -115,6 +116,16 @@ def test_boats_and_rain_are_no_ship(sized):
 
     for scene in (boat, lambda time: []):
         assert not len(estimate_states(((t, scan(scene(t), random, rain=0.03)) for t in range(40)), site(sized)))
+
+
+def test_a_ship_that_heads_for_the_sensor_is_not_found_by_the_curve_of_its_bow():
+    berthing, random = simulate_berthings(1037, 1, 480, ships=1)[0], np.random.default_rng(0)
+    frames = (
+        (berthing.start + t, berthing.scene.scan(t, random)) for t in range(0, berthing.scene.approach.seconds, 4)
+    )
+    both = estimate_states(frames, berthing.scene.site).to_pandas().merge(berthing.truth(), on="time")
+    assert len(both) > 400
+    assert (both["angle_x"] - both["angle_y"]).abs().mean() < 0.3  # little of its straight side ever shows
 
 
 def test_the_simulators_berthings_meet_the_targets(lidar_files, scanned):
