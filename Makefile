@@ -19,10 +19,15 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --editable '.[benchmarks]'
 	$(BIN)/python -m benchmarks.rbad_features
 	$(BIN)/python -m benchmarks.rbad_dataset
 	$(BIN)/python -m benchmarks.rbad_curation
 	$(BIN)/python -m benchmarks.rbad_frames
+	$(BIN)/python -m benchmarks.lidar_speed
+	$(BIN)/python -m benchmarks.lidar_accuracy
+	$(BIN)/python -m benchmarks.ais_build
+	$(BIN)/python -m benchmarks.ais_cleaning
 	$(BIN)/python -m benchmarks.download
 
 $(VENV)/.installed: pyproject.toml

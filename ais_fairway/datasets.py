@@ -118,4 +118,5 @@ def _map(dataset: SplitDataset, traffic: Array, sample: Sample) -> tuple[Figure,
     axes.set(xlabel="Longitude (°)", ylabel="Latitude (°)", title=sample["id"] + " (simulated)" * dataset.simulated)
     axes.set_aspect(1 / np.cos(np.radians(given["lat_start"])), "datalim")
     axes.ticklabel_format(useOffset=False)
+    axes.locator_params(nbins=5)
     return figure, axes

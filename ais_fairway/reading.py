@@ -16,13 +16,14 @@ from berthdata.arrays import as_column, as_numpy
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, find_files
 from berthdata.store.folder import StrPath
-from berthdata.tabular import TEXT_SUFFIXES, MissingColumnsError
+from berthdata.tabular import MissingColumnsError
 from berthdata.tabular.columns import check_headers
 from berthdata.tabular.sieve import Sieve
 from berthdata.tabular.times import DateOrder
 from berthdata.text import match_key
 
-SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".geoparquet", ".nmea", ".nm4", ".ais", ".log", ".dat", "")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".geoparquet")
+SUFFIXES = (*_TABLE_SUFFIXES, ".txt", ".nmea", ".nm4", ".ais", ".log", ".dat", "")
 # AIS spells "not available" as the first value past each range.
 _VALID = {
     "lon": (-180, 180),
@@ -79,7 +80,8 @@ def find_reports(
         try:
             table = AISReader(file, headers, None).table
         except MissingColumnsError as error:
-            if len(error.found) > 1 or (file.path in paths and not file.member):
+            # A table that cannot be read may be a day of reports, and must not be passed over.
+            if error.found or file.suffix in _TABLE_SUFFIXES or (file.path in paths and not file.member):
                 raise
             skipped.append(file.location.name)
             continue

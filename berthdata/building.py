@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,7 +21,7 @@ from berthdata.splits.population import Population
 from berthdata.splits.rebuilding import rebuild_splits
 from berthdata.store.atomic import WORK, Transaction, inside, transaction
 from berthdata.store.cache import Piece, cached_piece, new_piece, prune
-from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault
+from berthdata.store.fingerprints import FileRecord, code_digest, digest, file_fault, file_record
 from berthdata.store.folder import BUILT_FOLDERS, MANIFEST, Store, commit_manifest, read_manifest, refuse_foreign
 from berthdata.store.known_inputs import input_records
 from berthdata.store.manifest import Manifest
@@ -49,9 +50,10 @@ class Build:
         self.cache = change.root.absolute() / WORK / "cache"
         self.used: list[Piece] = []
         self._change, self._executor = change, executor
+        self.has_ended = threading.Event()
         self._is_first = not executor and not any(self.cache.glob("*.json"))
         # With nothing cached to look up, work need not wait for the inputs' fingerprints.
-        self._inputs = background.submit(input_records, change.root, inputs, self.run)
+        self._inputs = background.submit(input_records, change.root, inputs, self._fingerprints)
         self._parts: dict[str, list[Path]] = {}
 
     @property
@@ -116,6 +118,14 @@ class Build:
     def table_paths(self, name: str) -> list[Path]:
         return self._parts[name]
 
+    def _fingerprints(self, paths: list[Path]) -> list[FileRecord]:
+        def unless_ended(path: Path) -> FileRecord:
+            if self.has_ended.is_set():
+                raise CancelledError
+            return file_record(path)
+
+        return self.run(file_record if self._executor else unless_ended, paths, "Fingerprinting")
+
     def _next_part(self, name: str, rows: int) -> Path:
         self.manifest.tables[name] = self.manifest.tables.get(name, 0) + rows
         parts = self._parts.setdefault(name, [])
@@ -154,8 +164,11 @@ def build_data_set(
 
         if earlier.build_key and key() == earlier.build_key and _is_whole(root, earlier):
             return Store(root, earlier, ["The data set was already up to date."])
-        write_tables(build)
-        manifest.build_key = key()
+        try:
+            write_tables(build)
+            manifest.build_key = key()
+        finally:
+            build.has_ended.set()
         population = Population(task, manifest, build.table_paths)
         remarks = rebuild_splits(change, task, population, manifest, earlier)
         commit_manifest(change, manifest, earlier.files)

@@ -13,8 +13,10 @@ def plot_window(history: Array, future: Array, title: str, image: tuple[Array, f
     figure, axes = pyplot.subplots(figsize=(9, 5.5), layout="constrained")
     if image:
         heights, half = np.ma.masked_equal(image[0], 0), image[1] / 2
-        shown = axes.imshow(heights, extent=(-half, half, -half, half), cmap="Greys", vmin=-10, interpolation="nearest")
-        figure.colorbar(shown, label="Height above the water (m)")
+        shown = axes.imshow(
+            heights, extent=(-half, half, -half, half), cmap="copper_r", vmin=0, interpolation="nearest"
+        )
+        figure.colorbar(shown, label="Height above the water (m)", shrink=0.7)
     axes.axhline(0, color="0.3", label="berth line")
     for state, style, name in ((history[-1], "k-", "ship now"), (future[-1], "k:", "ship at the last step")):
         axes.plot(state[0:6:2], state[1:6:2], style, label=name)

@@ -1,5 +1,6 @@
 """States that were extracted elsewhere, as a table, to a series at one second."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -74,6 +75,8 @@ def read_states(file: InputFile, headers: Mapping[str, str], date_order: DateOrd
 
 def resample(rows: pa.Table, settings: LidarSettings) -> tuple[list[pa.Table], Step, list[str]]:
     """A table of states for each berthing, the account of the rows, and notes."""
+    for name in ("berthing", "ship"):
+        rows = rows.set_column(rows.column_names.index(name), name, _one_spelling(rows[name]))
     rows = rows.sort_by([(name, "ascending") for name in ("berthing", "time", *_ENDS)])
     names, codes = group_codes(rows["berthing"])
     is_first = run_starts(codes, as_micros(rows["time"]))
@@ -91,6 +94,16 @@ def resample(rows: pa.Table, settings: LidarSettings) -> tuple[list[pa.Table], S
         turned += flips
     note = f"In {count(turned, 'row')} the ship had turned about in an instant, so bow and stern were swapped back."
     return tables, step, [note] * bool(turned)
+
+
+def _one_spelling(names: pa.ChunkedArray) -> pa.Array:
+    """AURORA and Aurora are one, or they could land in two subsets. The commonest spelling stays."""
+    counts = sorted(pc.value_counts(names.drop_null()).to_pylist(), key=lambda c: (c["counts"], c["values"]))
+    typed = [entry["values"] for entry in counts]
+    keys = [" ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".") for name in typed]
+    commonest = dict(zip(keys, typed, strict=True))
+    spellings = pa.array([unicodedata.normalize("NFC", commonest[key]) for key in keys], pa.string())
+    return spellings.take(pc.index_in(names, pa.array(typed, pa.string())))
 
 
 def _ends(table: pa.Table) -> Array:

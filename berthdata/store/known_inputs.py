@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from berthdata.store.atomic import WORK, write_json
-from berthdata.store.fingerprints import FileRecord, digest, file_record
+from berthdata.store.fingerprints import FileRecord, digest
 
 # File times are this coarse on FAT, so a younger file could change again and keep its times.
 _SETTLED_NS = 2 * 10**9
 
 
-def input_records(root: Path, paths: Sequence[Path], run: Callable[..., list[FileRecord]]) -> dict[Path, FileRecord]:
-    """`run` maps a function over a list, under a label."""
+def input_records(
+    root: Path, paths: Sequence[Path], fingerprint: Callable[[list[Path]], list[FileRecord]]
+) -> dict[Path, FileRecord]:
     memory = root / WORK / "inputs.json"
     try:
         known = dict(json.loads(memory.read_bytes()))
@@ -26,9 +27,7 @@ def input_records(root: Path, paths: Sequence[Path], run: Callable[..., list[Fil
         for path, state in states.items()
     }
     new = [path for path in paths if keys[path] not in known]
-    known |= dict(
-        zip(map(keys.get, new), run(file_record, [path.absolute() for path in new], "Fingerprinting"), strict=True)
-    )
+    known |= dict(zip(map(keys.get, new), fingerprint([path.absolute() for path in new]), strict=True))
     settled = [
         keys[path] for path in paths if now - max(states[path].st_ctime_ns, states[path].st_mtime_ns) > _SETTLED_NS
     ]

@@ -1,6 +1,6 @@
 """One reader for every table that users save or type."""
 
 from berthdata.tabular.columns import Column, MissingColumnsError
-from berthdata.tabular.reader import ROW, TEXT_SUFFIXES, TableReader
+from berthdata.tabular.reader import ROW, TableReader
 
-__all__ = ["ROW", "TEXT_SUFFIXES", "Column", "MissingColumnsError", "TableReader"]
+__all__ = ["ROW", "Column", "MissingColumnsError", "TableReader"]

@@ -20,7 +20,6 @@ from berthdata.tabular.times import DateOrder, parse_times, settle_date_order, w
 from berthdata.text import count, match_key, some
 
 ROW = "row"
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _TYPES = {"text": pa.string(), "number": pa.float64(), "integer": pa.int64(), "time": TIME, "clock": TIME}
 _EXPECTED = {
     "text": "UTF-8 text",

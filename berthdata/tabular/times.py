@@ -45,7 +45,7 @@ def parse_times(cells: pa.Array, date_order: Callable[[], DateOrder], plain_seco
             text[:1].cast(iso)  # a cast that fails is slow, so try one cell first
             return text.cast(iso).cast(TIME).take(distinct.indices)
     numbers = parse_numbers(pc.if_else(pc.match_substring_regex(text, _COMPACT), None, text))
-    times = _from_numbers(numbers, _PLAIN_SECONDS if plain_seconds else _SPREADSHEET_DAYS)
+    times = _from_numbers(numbers, _PLAIN_SECONDS if plain_seconds and not _are_days(numbers) else _SPREADSHEET_DAYS)
     if numbers.null_count:
         times = pc.coalesce(times, _from_words(pc.if_else(numbers.is_null(), text, "").to_pylist(), date_order))
     return times.take(distinct.indices)
@@ -104,6 +104,15 @@ def zone_named(name: str) -> tzinfo:
         return UTC if name.upper() in ("UTC", "Z") else ZoneInfo(name)
     except (KeyError, ValueError, OSError) as error:
         raise InputError(f"There is no time zone {name!r}. Give one such as Europe/Athens or +03:00.") from error
+
+
+def _are_days(numbers: pa.Array) -> bool:
+    """Whether they step as a spreadsheet's days do: by under 13 minutes, or by a quarter, a half or a whole hour."""
+    values = np.sort(as_numpy(numbers.drop_null()))
+    if len(values) < 2 or not _SPREADSHEET_DAYS[0] <= values[0] <= values[-1] < _SPREADSHEET_DAYS[1]:
+        return False
+    step = np.median(np.diff(values))
+    return bool(step < 0.009 or np.isclose(24 * step, [0.25, 0.5, 1], rtol=0.01).any())
 
 
 def _from_numbers(numbers: pa.Array, small: tuple[float, float, float, float]) -> pa.Array:

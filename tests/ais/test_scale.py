@@ -73,7 +73,7 @@ def test_adding_a_day_neither_scans_nor_hashes_the_old_ones(monkeypatch):
         ferry(3).assign(time=lambda rows, n=number: rows["time"] + pd.Timedelta(days=n)).to_csv(day)
     ais_fairway.build(days[:2], "set", fairway=BOX)
     touched = []
-    for module, name in [(scanning, "AISReader"), (berthdata.store.known_inputs, "file_record")]:
+    for module, name in [(scanning, "AISReader"), (berthdata.building, "file_record")]:
         real = getattr(module, name)
         monkeypatch.setattr(
             module, name, lambda file, *rest, real=real: touched.append(str(file)[-5:]) or real(file, *rest)

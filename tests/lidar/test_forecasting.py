@@ -98,6 +98,16 @@ def test_weather_of_another_day_is_not_used():
     assert states()["wind_speed"].isna().all()
 
 
+def test_names_in_another_case_and_a_spreadsheets_days():
+    rows = run("Call 1", ship="Aurora", time=45486 + (36_000 + np.arange(100)) / 86_400)
+    rows.loc[3, ["berthing", "ship"]] = "call  1", "AURORA"
+    build(rows)
+    assert states().drop_duplicates(["berthing", "ship"])[["berthing", "ship", "time"]].values.tolist() == [
+        ["Call 1", "Aurora", START]
+    ]
+    assert len(states()) == 100
+
+
 def test_bad_rows_are_counted_and_a_flipped_box_is_turned_back():
     rows = run("a").astype({"mid_x": object})
     rows.loc[3, "mid_x"], rows.loc[5, "time"], rows.loc[7, "time"], rows.loc[50, "angle"] = "?", None, 6, -170
