@@ -112,7 +112,7 @@ def settle_ends(
     elif faced or (middle and middle > inmost - 0.3):
         # Whatever is missing from an end or a wall is its far part, so the furthest inboard is the truest.
         half, error = max([*faced, middle or 0]), 0.1
-    bow = _which_is_bow(ends, seen, 2 * half, travel)
+    bow = _which_is_bow(ends, seen, 2 * half, length, travel)
     end = ends[bow]
     is_whole = end.is_faced or (end.centre > half - 0.25 if error < 0.2 else end.is_corner)
     # A bow with no taper at all is a barge's.
@@ -154,13 +154,15 @@ def middle_of_walls(plan: Array, heights: Array) -> float | None:
     return float(middles[-2]) if len(middles) > 1 and middles[-1] - middles[-2] < 0.3 else None
 
 
-def _which_is_bow(ends: list[End], seen: tuple[bool, bool], beam: float, travel: float) -> int:
+def _which_is_bow(ends: list[End], seen: tuple[bool, bool], beam: float, length: float, travel: float) -> int:
     """The finer end, whichever way the ship moves. Only a ship with two like ends is taken to go ahead."""
     fineness = [end.fineness / beam**2 for end in ends]
     views = [
         (is_seen and end.is_faced, is_seen and end.is_corner, is_seen) for end, is_seen in zip(ends, seen, strict=True)
     ]
-    is_box = all(seen) and max(end.y.max() for end in ends) < 0.3 and max(end.ray for end in ends) < 2.5
+    # Length that is missing from a box is a taper, hidden behind the side.
+    is_all_there = all(seen) and length - sum(end.reach for end in ends) < 0.3 * beam
+    is_box = is_all_there and max(end.y.max() for end in ends) < 0.3 and max(end.ray for end in ends) < 2.5
     for known in range(0 if is_box else 2):
         if views[known] > views[1 - known] and not views[1 - known][0]:
             is_fine = fineness[known] > max(_FINEST_STERN * (0.6 + 0.4 * views[known][0]), fineness[1 - known])

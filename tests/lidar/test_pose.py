@@ -150,3 +150,9 @@ def test_the_simulators_berthings_meet_the_targets(lidar_files, scanned):
         )
     )
     assert error("wind_speed").abs().median() < 0.3
+
+
+def test_a_bow_that_hides_behind_the_side_is_told_by_the_missing_length():
+    result = errors("wedge", eased((57, 98, 17), (1, 13, 0), 300), range(0, 301, 4), sized=True)
+    # The bow's form is never seen, and it is what lies nearest the quay at first.
+    assert_on_target(result, clearance_error=0.15, **{"in view": 1})
