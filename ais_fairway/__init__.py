@@ -6,6 +6,8 @@ from berthdata.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from ais_fairway.building import build as build
+    from ais_fairway.columns import INPUTS as INPUTS
+    from ais_fairway.columns import TARGETS as TARGETS
     from ais_fairway.datasets import FairwayPoints as FairwayPoints
     from ais_fairway.datasets import FairwayVoyages as FairwayVoyages
     from ais_fairway.downloading import download as download
@@ -13,19 +15,20 @@ if TYPE_CHECKING:
     from ais_fairway.reading import read_ais as read_ais
     from ais_fairway.settings import AISSettings as AISSettings
     from ais_fairway.simulation import simulate as simulate
-    from ais_fairway.task import INPUTS as INPUTS
-    from ais_fairway.task import TARGETS as TARGETS
+    from ais_fairway.unusual import score_tracks as score_tracks
+    from ais_fairway.unusual import unusual_voyages as unusual_voyages
 
 __all__, __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "building": ["build"],
+        "columns": ["INPUTS", "TARGETS"],
         "datasets": ["FairwayPoints", "FairwayVoyages"],
         "downloading": ["download"],
         "geojson": ["export_geojson"],
         "reading": ["read_ais"],
         "settings": ["AISSettings"],
         "simulation": ["simulate"],
-        "task": ["INPUTS", "TARGETS"],
+        "unusual": ["score_tracks", "unusual_voyages"],
     },
 )

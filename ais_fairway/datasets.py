@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from ais_fairway.task import INPUTS, TARGETS
+from ais_fairway.columns import INPUTS, TARGETS
 from berthdata.arrays import Array, as_matrix, group_codes, run_starts
 from berthdata.dataset import Sample, SplitDataset
 from berthdata.errors import InputError

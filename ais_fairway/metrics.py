@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ais_fairway.columns import INPUTS, RANGES, TARGETS
 from berthdata import geo
 from berthdata.arrays import Array
 from berthdata.task import Metrics
 
-_INPUTS = 9
 _ERRORS = ("position_error_m", "course_error_deg", "speed_error_kn")
-_TARGETS = ("lon", "lat", "cog", "sog")
+_COVERAGES = ("position_coverage", "course_coverage", "speed_coverage")
 
 
 def _terms(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict[str, Array]:
@@ -19,7 +19,10 @@ def _terms(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict[s
         "course_error_deg": np.abs(geo.wrapped(predicted["cog"] - truth["cog"])),
         "speed_error_kn": np.abs(predicted["sog"] - truth["sog"]),
     }
-    for name in _TARGETS:
+    for name, error_name, range_name in zip(_COVERAGES, _ERRORS, RANGES, strict=True):
+        if range_name in predicted:
+            terms[name] = terms[error_name] <= predicted[range_name]
+    for name in TARGETS:
         # The paper takes the course as a plain number. Longitude wraps, for fairways on the antimeridian.
         error, spread = predicted[name] - truth[name], truth[name] - truth[name][0]
         if name == "lon":
@@ -30,12 +33,12 @@ def _terms(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict[s
 
 def _scores(sums: Mapping[str, Array]) -> dict[str, Array]:
     rows = sums["rows"]
-    scores = {name: sums[name] / rows for name in _ERRORS}
-    scores |= {f"{name}_mse": sums[f"{name}_error²"] / rows for name in _TARGETS}
-    for name in _TARGETS:
+    scores = {name: sums[name] / rows for name in (*_ERRORS, *_COVERAGES) if name in sums}
+    scores |= {f"{name}_mse": sums[f"{name}_error²"] / rows for name in TARGETS}
+    for name in TARGETS:
         variation = sums[f"{name}²"] - sums[name] ** 2 / rows
-        unexplained = sums[f"{name}_error²"] / variation * (rows - 1) / (rows - _INPUTS - 1)
-        defined = (rows > _INPUTS + 1) & (variation > 1e-12 * sums[f"{name}²"])
+        unexplained = sums[f"{name}_error²"] / variation * (rows - 1) / (rows - len(INPUTS) - 1)
+        defined = (rows > len(INPUTS) + 1) & (variation > 1e-12 * sums[f"{name}²"])
         scores[f"{name}_adjusted_r2"] = np.where(defined, 1 - unexplained, np.nan)
     return scores
 

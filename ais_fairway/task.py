@@ -6,12 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ais_fairway.columns import INPUTS, RANGES, TARGETS
 from ais_fairway.metrics import METRICS
+from ais_fairway.models.zoo import MODELS, PAPER
 from berthdata.splits.schemes import Chronological, RandomRows, Shuffled
 from berthdata.task import Target, Task
-
-INPUTS = ("lon_start", "lat_start", "lon_end", "lat_end", "length", "width", "draught", "ship_type", "elapsed")
-TARGETS = ("lon", "lat", "cog", "sog")
 
 
 def _samples(load_table: Callable[[str], pa.Table]) -> pa.Table:
@@ -37,7 +36,10 @@ TASK = Task(
     samples=_samples,
     by_parts=True,
     private=("start",),
-    targets=(Target("lon", -180, 180), Target("lat", -90, 90), Target("cog", 0, 360), Target("sog", 0, 102.2)),
+    targets=(
+        *(Target("lon", -180, 180), Target("lat", -90, 90), Target("cog", 0, 360), Target("sog", 0, 102.2)),
+        *(Target(name, 0, 1e10, required=False) for name in RANGES),
+    ),
     unit="voyage",
     report_by=("voyage", "mmsi"),
     identity=("voyage", "elapsed"),
@@ -49,7 +51,8 @@ TASK = Task(
     },
     default_schemes=("voyage",),
     metrics=METRICS,
-    models={"random-forest": "ais_fairway.models:RandomForest"},
-    recommended_model="random-forest",
+    models=MODELS,
+    paper=PAPER,
+    recommended_model="similar-voyages",
     build_demo=_build_demo,
 )

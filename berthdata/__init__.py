@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from berthdata.errors import BerthdataError as BerthdataError
     from berthdata.errors import SubmissionError as SubmissionError
     from berthdata.evaluation.scoring import evaluate as evaluate
+    from berthdata.models.listing import describe_models as describe_models
     from berthdata.models.prediction import predict as predict
     from berthdata.models.runs import load_model as load_model
     from berthdata.models.training import train as train
+    from berthdata.reproduction.running import reproduce as reproduce
     from berthdata.splits.files import read_split as read_split
     from berthdata.splits.storing import split as split
     from berthdata.store.folder import info as info
@@ -26,9 +28,11 @@ __all__, __getattr__, __dir__ = lazy_exports(
         "demos": ["demo"],
         "errors": ["BerthdataError", "SubmissionError"],
         "evaluation.scoring": ["evaluate"],
+        "models.listing": ["describe_models"],
         "models.prediction": ["predict"],
         "models.runs": ["load_model"],
         "models.training": ["train"],
+        "reproduction.running": ["reproduce"],
         "splits.files": ["read_split"],
         "splits.storing": ["split"],
         "store.folder": ["info"],

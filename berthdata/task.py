@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING
 
 from berthdata.errors import InputError
+from berthdata.text import match_key, some
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from berthdata.arrays import Array
+    from berthdata.models.base import Recipe
+    from berthdata.reproduction.paper import Paper
     from berthdata.splits.schemes import Scheme
 
 ENTRY_POINT_GROUP = "berthdata.sources"
@@ -32,26 +35,12 @@ class Target:
     required: bool = True
 
 
-class Model(Protocol):
-    """What `train`, `predict` and `load_model` need of a model."""
-
-    @classmethod
-    def fit(cls, train: pa.Table, val: pa.Table, seed: int) -> Self: ...
-
-    def predict(self, samples: pa.Table) -> dict[str, Array]:
-        """The submission's columns, from samples that hold no targets."""
-
-    def save(self, folder: Path) -> None: ...
-
-    @classmethod
-    def load(cls, folder: Path) -> Self: ...
-
-
 @dataclass(frozen=True, kw_only=True)
 class Metrics:
     """Metrics as functions of sums over rows, so that any group or resample is scored in one step."""
 
     primary: str
+    higher_is_better: bool = False
     #: (truth, predictions) to named terms, one value a row.
     terms: Callable[[Mapping[str, Array], Mapping[str, Array]], dict[str, Array]]
     #: Sums of the terms, and of 1 as "rows", to named scores; NaN where a score is undefined.
@@ -71,6 +60,9 @@ class Task:
     source: str
     #: Makes one row per sample, in a fixed order, given a function that loads a table by name.
     samples: Callable[[Callable[[str], pa.Table]], pa.Table]
+    #: Likewise, given the tables' names too, for all that can be predicted, with answers or without. By default
+    #: these are the samples.
+    questions: Callable[[Callable[[str], pa.Table], Collection[str]], pa.Table] | None = None
     #: True if the tables' parts correspond, and each holds whole units and all copies of its samples. Samples
     #: are then made and split a part at a time, so that their number does not set the memory that a build needs.
     by_parts: bool = False
@@ -98,9 +90,10 @@ class Task:
     #: Maps other spellings of a group's name to the stored one.
     group_aliases: Mapping[str, str] = field(default_factory=dict)
     metrics: Metrics
-    #: Each model's class as "module:Class", so that only the one in use is imported.
-    models: Mapping[str, str]
+    models: Mapping[str, Recipe]
     recommended_model: str
+    #: What `reproduce` compares with.
+    paper: Paper | None = None
     #: Simulates a small input under the first folder and builds it into the second.
     build_demo: Callable[[Path, Path], object]
 
@@ -108,6 +101,17 @@ class Task:
     def answers(self) -> list[str]:
         """The columns that a model must not see. The mask is one, since it tells when a series ends."""
         return [*(target.name for target in self.targets if target.required), *filter(None, [self.step_mask])]
+
+    def blind(self, samples: pa.Table) -> pa.Table:
+        """The samples without their answers."""
+        return samples.drop_columns([name for name in self.answers if samples.schema.get_field_index(name) >= 0])
+
+    def model_name(self, typed: str | None) -> str:
+        """As the source spells it; by default the recommended model's."""
+        for name in self.models:
+            if match_key(name) == match_key(typed or self.recommended_model):
+                return name
+        raise InputError(f"{self.source} has no model {typed!r}. Choose from {some(self.models, shown=30)}.")
 
 
 def source_names() -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from berthdata.arrays import Array
 from berthdata.geo import wrapped
 from berthdata.task import Metrics
-from lidar_berth.states import POINTS, SPEEDS
+from lidar_berth.states import POINTS, RANGES, SPEEDS
 
 
 def _terms(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict[str, Array]:
@@ -32,7 +32,13 @@ def _terms(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict[s
         "speed_mse": mean((speeds**2).mean(axis=0)),
     }
     firsts = {f"first_window_{name}": values * truth["is_first"] for name, values in terms.items()}
-    return terms | average | final | firsts | {"first_windows": truth["is_first"]}
+    sizes = [*([values] for values in apart.values()), [np.abs(angle)], np.abs(speeds)]
+    held = {
+        f"{name.partition('_')[0]}_coverage": mean(mask * np.mean(own <= predicted[name][None], axis=0))
+        for name, own in zip(RANGES, sizes, strict=True)
+        if name in predicted
+    }
+    return terms | average | final | held | firsts | {"first_windows": truth["is_first"]}
 
 
 def _scores(sums: Mapping[str, Array]) -> dict[str, Array]:

@@ -13,6 +13,8 @@ POSITIONS = tuple(f"{point}_{axis}" for point in POINTS for axis in "xy")
 SPEEDS = tuple(f"{point}_speed" for point in POINTS)
 #: What a forecast gives for each step.
 TARGETS = (*POSITIONS, "angle", *SPEEDS)
+#: What it may add: the half widths of 90% ranges. One serves the three speeds.
+RANGES = (*(f"{point}_range_m" for point in POINTS), "angle_range_deg", "speed_range_m_s")
 WEATHER = ("wind_speed", "wind_dir", "wave_height")
 UNKNOWN_SHIP = "unknown"
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from berthdata.splits.schemes import RandomRows, Shuffled
 from berthdata.task import Target, Task
 from lidar_berth.metrics import METRICS
-from lidar_berth.states import TARGETS
+from lidar_berth.models.zoo import MODELS, PAPER
+from lidar_berth.states import RANGES, TARGETS
 from lidar_berth.windows import cut_windows
 
 
@@ -19,7 +20,11 @@ def _build_demo(raw: Path, out: Path) -> None:
 TASK = Task(
     source="lidar",
     samples=cut_windows,
-    targets=tuple(Target(name, -1e10, 1e10) for name in TARGETS),
+    questions=lambda load_table, _: cut_windows(load_table, least_future=0),
+    targets=(
+        *(Target(name, -1e10, 1e10) for name in TARGETS),
+        *(Target(name, 0, 1e10, required=False) for name in RANGES),
+    ),
     step_mask="mask",
     scored_with=("is_first",),
     unit="berthing",
@@ -29,10 +34,8 @@ TASK = Task(
     schemes={"berthing": Shuffled("berthing"), "ship": Shuffled("ship", by_size=True), "paper": RandomRows()},
     default_schemes=("berthing",),
     metrics=METRICS,
-    models={
-        "constant-velocity": "lidar_berth.baselines:ConstantVelocity",
-        "standing-still": "lidar_berth.baselines:StandingStill",
-    },
-    recommended_model="constant-velocity",
+    models=MODELS,
+    paper=PAPER,
+    recommended_model="approach-ensemble",
     build_demo=_build_demo,
 )

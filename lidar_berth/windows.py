@@ -14,7 +14,7 @@ from lidar_berth.states import TARGETS
 INPUTS = (*TARGETS, "clearance", "wind_speed", "wind_sin", "wind_cos", "wave_height")
 
 
-def window_rows(states: pa.Table, step: int, history: int) -> tuple[Array, Array]:
+def window_rows(states: pa.Table, step: int, history: int, least_future: int = 1) -> tuple[Array, Array]:
     """The row of each window's last shown state, and how many steps follow it. States are by berthing and time."""
     is_known = np.isfinite(as_matrix(states, TARGETS).sum(axis=1))
     seconds = as_micros(states["time"]) // 10**6
@@ -22,14 +22,16 @@ def window_rows(states: pa.Table, step: int, history: int) -> tuple[Array, Array
     run, firsts = starts.cumsum() - 1, np.flatnonzero(starts)
     place = np.arange(len(run)) - firsts[run]
     steps_left = (np.diff(firsts, append=len(run))[run] - 1 - place) // step
-    rows = np.flatnonzero(is_known & (place % step == 0) & (place >= step * (history - 1)) & (steps_left > 0))
+    rows = np.flatnonzero(
+        is_known & (place % step == 0) & (place >= step * (history - 1)) & (steps_left >= least_future)
+    )
     return rows, steps_left[rows]
 
 
-def cut_windows(load_table: Callable[[str], pa.Table]) -> pa.Table:
+def cut_windows(load_table: Callable[[str], pa.Table], least_future: int = 1) -> pa.Table:
     states, berthings = load_table("states"), load_table("berthings")
     step, history, horizon = (berthings[name][0].as_py() for name in ("step_seconds", "history_steps", "future_steps"))
-    rows, steps_left = window_rows(states, step, history)
+    rows, steps_left = window_rows(states, step, history, least_future)
     mask = np.arange(horizon) < steps_left[:, None]
     past = rows[:, None] + step * np.arange(1 - history, 1)
     future = np.where(mask, rows[:, None] + step * np.arange(1, horizon + 1), 0)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rbad_tools.curation.dbscan import dbscan as dbscan
     from rbad_tools.datasets import RBADClusters as RBADClusters
     from rbad_tools.downloading import download as download
-    from rbad_tools.features import FEATURES as FEATURES
+    from rbad_tools.feature_names import FEATURES as FEATURES
     from rbad_tools.features import cluster_features as cluster_features
     from rbad_tools.frame_datasets import RBADFrames as RBADFrames
     from rbad_tools.frame_datasets import RBADSequences as RBADSequences
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from rbad_tools.inspection import inspect as inspect
     from rbad_tools.inspection import read_recording as read_recording
     from rbad_tools.labelled import read_labelled as read_labelled
+    from rbad_tools.models.gnn import GraphNetwork as GraphNetwork
+    from rbad_tools.models.pointnet import PointNet as PointNet
     from rbad_tools.onboard.boards import Radar as Radar
     from rbad_tools.onboard.running import live as live
     from rbad_tools.published import STAGES as STAGES
@@ -43,7 +45,10 @@ __all__, __getattr__, __dir__ = lazy_exports(
         "curation.dbscan": ["dbscan"],
         "datasets": ["RBADClusters"],
         "downloading": ["download"],
-        "features": ["FEATURES", "cluster_features"],
+        "feature_names": ["FEATURES"],
+        "features": ["cluster_features"],
+        "models.gnn": ["GraphNetwork"],
+        "models.pointnet": ["PointNet"],
         "frame_datasets": ["RBADFrames", "RBADSequences"],
         "frame_store": ["video_frame"],
         "inspection": ["inspect", "read_recording"],

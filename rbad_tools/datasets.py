@@ -12,7 +12,7 @@ from berthdata.arrays import Array, as_matrix, as_numpy, compiled, ragged_arrays
 from berthdata.dataset import Sample, SplitDataset
 from berthdata.errors import InputError
 from berthdata.store.folder import StrPath
-from rbad_tools.features import FEATURES
+from rbad_tools.feature_names import FEATURES
 from rbad_tools.published import LABELLED_ARCHIVE, LABELLED_FOLDER, POINT_FIELDS
 
 if TYPE_CHECKING:

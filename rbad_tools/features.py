@@ -5,17 +5,8 @@ import pyarrow as pa
 
 from berthdata.arrays import Array, as_matrix, as_numpy, compiled, group_codes, ragged_arrays, run_starts
 from berthdata.parallel import map_jobs
+from rbad_tools.feature_names import FEATURES, SNR, STATISTICS
 from rbad_tools.published import FRAMES_PER_SECOND, POINT_FIELDS
-
-_STATISTICS = ("mean", "std", "max", "range", "entropy")
-_SNR = (*(f"snr_{name}" for name in _STATISTICS), "norm_snr_mean", "norm_snr_std", "doppler_snr_corr")
-_SHAPE = ("eigen_1", "eigen_2", "eigen_3", "linearity", "planarity", "sphericity", "elongation")
-_SIZE = ("eigen_ratio_12", "eigen_ratio_23", "compactness", "volume", "density")
-_OWN = ("num_points", *(f"doppler_{name}" for name in _STATISTICS), *_SNR, *_SHAPE, *_SIZE)
-_MOTION = ("delta_x", "delta_y", "delta_z", "displacement", "speed", "direction")
-
-#: The inputs of the feature models, in order.
-FEATURES = (*_OWN, *(f"delta_{name}" for name in _OWN), *_MOTION)
 
 _BINS = 10
 # Floors for divisors: a variance of (1 mm)², a volume of (1 cm)³, a range of 1 mm.
@@ -28,11 +19,14 @@ def with_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECO
 
 
 def as_samples(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
-    """Clusters as models take them: with features, and with points in float32, which halves what a Dataset loads."""
+    """Clusters as models take them."""
+    return with_model_points(with_features(clusters, frames_per_second))
+
+
+def with_model_points(clusters: pa.Table) -> pa.Table:
+    """In float32, which halves what a Dataset loads."""
     points = clusters["points"].cast(pa.list_(pa.list_(pa.float32(), len(POINT_FIELDS))))
-    return with_features(clusters, frames_per_second).set_column(
-        clusters.column_names.index("points"), "points", points
-    )
+    return clusters.set_column(clusters.column_names.index("points"), "points", points)
 
 
 def cluster_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
@@ -83,7 +77,7 @@ def _own_features(column: pa.Array) -> Array:
 @compiled
 def _scan_clusters(points: Array, levelled_snr: Array, offsets: Array) -> tuple[Array, Array, Array, Array]:
     total = len(offsets) - 1
-    signal = np.empty((total, len(_STATISTICS) + len(_SNR)))
+    signal = np.empty((total, len(STATISTICS) + len(SNR)))
     covariance, compactness, volume = np.zeros((total, 3, 3)), np.zeros(total), np.ones(total)
     centre, histogram = np.empty(3), np.empty(_BINS)
     for row in range(total):
@@ -93,7 +87,7 @@ def _scan_clusters(points: Array, levelled_snr: Array, offsets: Array) -> tuple[
             mean, deviation, low, high = _moments(values)
             entropy = _entropy(values, low, high, histogram)
             for index, value in enumerate((mean, deviation, high, high - low, entropy)):
-                signal[row, len(_STATISTICS) * column + index] = value
+                signal[row, len(STATISTICS) * column + index] = value
         signal[row, -3], signal[row, -2] = _moments(levelled_snr[offsets[row] : offsets[row + 1]])[:2]
         signal[row, -1] = _correlation(cluster[:, 3], cluster[:, 4])
         for axis in range(3):

@@ -48,6 +48,7 @@ def _ranking(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict
 
 METRICS = Metrics(
     primary="dock_f1",
+    higher_is_better=True,
     terms=_confusion,
     scores=_scores,
     extras=_ranking,

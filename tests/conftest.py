@@ -12,6 +12,8 @@ from berthdata_cli.main import main
 from tests.support.server import Server
 
 os.environ["MPLBACKEND"] = "Agg"
+# Tests run side by side.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(autouse=True)

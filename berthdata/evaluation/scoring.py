@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -76,6 +76,18 @@ def evaluate(root: StrPath, submission: Any, scheme: str | None = None, split: s
         fingerprint=record.fingerprint,
         metric_version=task.metrics.version,
     )
+
+
+def primary_scorer(task: Task, samples: pa.Table) -> Callable[[Mapping[str, Array]], float]:
+    """The primary metric of a model's own output for `samples`, in their order and unchecked."""
+    actual = {name: as_rows(samples[name]) for name in (*task.answers, *task.scored_with)}
+
+    def score(predicted: Mapping[str, Array]) -> float:
+        terms = {"rows": np.ones(samples.num_rows), **task.metrics.terms(actual, predicted)}
+        totals = {name: np.sum(values, keepdims=True) for name, values in terms.items()}
+        return float(_scores(task, totals)[task.metrics.primary][0])
+
+    return score
 
 
 def _read(submission: Any, task: Task) -> tuple[str, Submission]:

@@ -1,23 +1,32 @@
-"""scikit-learn's forests as plain arrays: no pickle, and readable whichever release is installed later."""
+"""Ensembles of trees as plain arrays: no pickle, fast on a few rows, and readable with no learning library."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 
 from berthdata.arrays import Array, compiled
 from berthdata.errors import InputError
-from berthdata.parallel import core_count, map_jobs
+from berthdata.models.weights import ArrayModel
+from berthdata.parallel import map_jobs
 
-_FILE = "forest.safetensors"
 _ROWS_PER_JOB = 4096
 
 
+class Tree(NamedTuple):
+    """A value for each node, parents first. A leaf's children are negative. An input above the threshold goes right."""
+
+    left: Array
+    right: Array
+    feature: Array
+    threshold: Array
+    missing_goes_right: Array
+    values: Array
+
+
 @dataclass(frozen=True)
-class Forest:
+class Forest(ArrayModel):
     """The branching nodes of all trees, end to end. A link of `~i`, which is negative, is leaf `i`."""
 
     roots: Array
@@ -27,53 +36,10 @@ class Forest:
     children: Array
     leaves: Array
 
-    @classmethod
-    def fit(cls, estimator: Any, inputs: Array, targets: Array) -> Self:
-        """Fit a forest classifier or regressor. Leaves hold class shares, or a value per target."""
-        estimator.set_params(n_jobs=core_count()).fit(inputs, targets)
-        parts: list[tuple[Array, ...]] = []
-        branches = leaves = 0
-        while estimator.estimators_:
-            tree = estimator.estimators_.pop(0).tree_  # frees each tree as it is copied
-            is_leaf = tree.children_left < 0
-            branch = ~is_leaf
-            links = np.where(is_leaf, ~(leaves + is_leaf.cumsum() - 1), branches + branch.cumsum() - 1)
-            children = np.column_stack([tree.children_left, tree.children_right])[branch]
-            parts.append((
-                links[:1].astype(np.int32),
-                tree.feature[branch].astype(np.int32),
-                tree.threshold[branch],
-                tree.missing_go_to_left[branch] == 0,
-                links[children].astype(np.int32),
-                tree.value[is_leaf].reshape(is_leaf.sum(), -1),
-            ))  # fmt: skip
-            branches, leaves = branches + branch.sum(), leaves + is_leaf.sum()
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def predict(self, inputs: Array) -> Array:
-        """The mean of the trees' leaves, for float32 inputs in which NaN means missing."""
-        if self.feature.max(initial=-1) >= inputs.shape[1]:
-            raise InputError("The forest was trained on more inputs than it was given. Train it again.")
-        blocks = np.array_split(inputs, len(inputs) // _ROWS_PER_JOB + 1)
-        return np.concatenate(map_jobs(lambda block: _mean_leaves(block, *vars(self).values()), blocks))
-
-    def save(self, folder: Path) -> None:
-        (folder / _FILE).write_bytes(save(vars(self)))
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        try:
-            forest = cls(**load_file(folder / _FILE))
-            if forest._is_sound():
-                return forest
-        except (OSError, TypeError, ValueError, SafetensorError):
-            pass
-        raise InputError(f"{folder / _FILE} is missing or damaged. Train the model again.")
-
-    def _is_sound(self) -> bool:
-        """The compiled walk checks no bounds, so every link must lead forward and stay in the arrays."""
+    def __post_init__(self) -> None:
+        # The compiled walk checks no bounds, so every link must lead forward and stay in the arrays.
         nodes = len(self.feature)
-        return bool(
+        if not (
             self.feature.shape == self.threshold.shape == self.missing_goes_right.shape == (nodes,)
             and self.children.shape == (nodes, 2)
             and self.missing_goes_right.dtype == bool
@@ -83,11 +49,43 @@ class Forest:
                 -len(self.leaves) <= links.min(initial=-1) and links.max(initial=-1) < nodes
                 for links in (self.roots, self.children)
             )
-        )
+        ):
+            raise ValueError("the links do not make trees")
+        object.__setattr__(self, "_inputs", self.feature.max(initial=-1) + 1)
+
+    @classmethod
+    def of(cls, trees: Iterable[Tree]) -> Self:
+        parts: list[tuple[Array, ...]] = []
+        branches = leaves = 0
+        for tree in trees:
+            is_leaf = tree.left < 0
+            branch = ~is_leaf
+            links = np.where(is_leaf, ~(leaves + is_leaf.cumsum() - 1), branches + branch.cumsum() - 1)
+            parts.append((
+                links[:1].astype(np.int32),
+                tree.feature[branch].astype(np.int32),
+                tree.threshold[branch].astype(np.float64),
+                tree.missing_goes_right[branch],
+                links[np.column_stack([tree.left, tree.right])[branch]].astype(np.int32),
+                tree.values[is_leaf].reshape(is_leaf.sum(), -1).astype(np.float64),
+            ))  # fmt: skip
+            branches, leaves = branches + branch.sum(), leaves + is_leaf.sum()
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def sum(self, inputs: Array) -> Array:
+        """Over the trees' leaves, for float32 inputs in which NaN means missing."""
+        if vars(self)["_inputs"] > inputs.shape[1]:
+            raise InputError("The forest was trained on more inputs than it was given. Train it again.")
+        arrays = self.roots, self.feature, self.threshold, self.missing_goes_right, self.children, self.leaves
+        blocks = [inputs[start : start + _ROWS_PER_JOB] for start in range(0, max(len(inputs), 1), _ROWS_PER_JOB)]
+        return np.concatenate(map_jobs(lambda block: _sum_leaves(block, *arrays), blocks))
+
+    def mean(self, inputs: Array) -> Array:
+        return self.sum(inputs) / len(self.roots)
 
 
 @compiled
-def _mean_leaves(
+def _sum_leaves(
     inputs: Array,
     roots: Array,
     feature: Array,
@@ -106,18 +104,4 @@ def _mean_leaves(
                 node = children[node, 1 if right else 0]
             for output in range(leaves.shape[1]):
                 total[row, output] += leaves[~node, output]
-    return total / len(roots)
-
-
-@dataclass(frozen=True)
-class ForestModel:
-    """Base of a model whose whole state is one forest."""
-
-    forest: Forest
-
-    def save(self, folder: Path) -> None:
-        self.forest.save(folder)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(Forest.load(folder))
+    return total

@@ -1,54 +1,75 @@
-"""Writing a trained run's submission for one subset."""
-
-from pathlib import Path
+"""Writing a trained run's submission for one subset, or for all of a data set."""
 
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
 from berthdata.arrays import group_codes
 from berthdata.errors import InputError
-from berthdata.models.runs import load_model
+from berthdata.models.runs import TrainedModel, load_model
 from berthdata.splits.files import read_subset_file, subset_name, subset_path
-from berthdata.store.atomic import atomic_file
-from berthdata.store.folder import StrPath, info
+from berthdata.store.folder import Store, StrPath, info
+from berthdata.store.outputs import table_target, write_table
+from berthdata.store.tables import read_parts, table_paths
+from berthdata.task import task_of
 from berthdata.text import some
 
-_WRITERS = {".csv": arrow_csv.write_csv, ".parquet": pq.write_table}
+EVERYTHING = "all"
 
 
 def predict(
-    run: StrPath, root: StrPath, *, out: StrPath | None = None, scheme: str | None = None, split: str = "test"
+    run: StrPath, root: StrPath, *, out: StrPath | None = None, scheme: str | None = None, split: str | None = None
 ) -> pa.Table:
     """Predict a subset, and write the submission to `out` (.csv or .parquet) if that is given.
 
-    The scheme defaults to the one that the run was trained on, if the data set has it.
+    Args:
+        scheme: By default the one that the run was trained on, if the data set has it.
+        split: `train`, `val`, `test` or `all`, which includes what has no answers, such as unlabelled recordings.
+            By default `test`, or `all` if the data set has no split to score.
     """
-    store, subset = info(root), subset_name(split)
-    target = None if out is None else Path(out).expanduser()
-    if target and (target.suffix.lower() not in _WRITERS or target.is_dir()):
-        raise InputError(f"{target} cannot hold a submission. Give a file that ends in .csv or .parquet.")
-    if target and target.resolve() in {(store.root / name).resolve() for name in store.manifest.files}:
-        raise InputError(f"{target} is part of the data set. Give another --out.")
+    store = info(root)
+    target = table_target(out, store)
     trained = load_model(run)
-    if trained.record.source != store.manifest.source:
+    return write_table(trained.predict(samples_for(trained, store, scheme, split)), target)
+
+
+def samples_for(trained: TrainedModel, store: Store, scheme: str | None, split: str | None) -> pa.Table:
+    """The samples to predict, unless a score on them would leak."""
+    run, manifest = trained.record, store.manifest
+    if run.source != manifest.source:
         raise InputError(
-            f"{run} was trained on {trained.record.source} data, and {store.root} holds "
-            f"{store.manifest.source} data. Give a run and a data set of the same source."
+            f"{trained.folder} was trained on {run.source} data, and {store.root} holds "
+            f"{manifest.source} data. Give a run and a data set of the same source."
         )
-    if scheme is None and trained.record.scheme in store.manifest.splits:
-        scheme = trained.record.scheme
-    scheme, record = store.find_split(scheme)
-    samples = read_subset_file(subset_path(store, scheme, subset))
-    if subset != "train" and not record.leak:
-        seen = set(trained.record.trained_on[record.group]).intersection(group_codes(samples[record.group])[0])
-        if seen:
+    scored = [name for name, record in manifest.splits.items() if record.formats]
+    if (split or "").lower() == EVERYTHING or not (split or scheme or scored):
+        return questions(store)
+    if not scheme and not manifest.splits:
+        raise InputError(f"{store.root} has no split. Give --split {EVERYTHING} to predict all of it.")
+    subset = subset_name(split or "test")
+    scheme, record = store.find_split(scheme or (run.scheme if run.scheme in scored else None))
+    if record.formats:
+        samples = read_subset_file(subset_path(store, scheme, subset))
+    else:
+        samples = questions(store)
+        samples = samples.filter(pc.is_in(samples[record.group], pa.array(record.placement[subset], pa.string())))
+    uses = {"trained": run.trained_on} | ({"validated": run.validated_on} if subset == "test" else {})
+    for use, groups in uses.items() if subset != "train" and not record.leak else ():
+        if seen := set(groups.get(record.group, ())).intersection(group_codes(samples[record.group])[0]):
             raise InputError(
-                f"{run} was trained on the {record.group} {some(sorted(seen))}, which {scheme} holds out in "
+                f"{trained.folder} was {use} on the {record.group} {some(sorted(seen))}, which {scheme} holds out in "
                 f"{subset}, so its score would leak. Train a run with --scheme {scheme}."
             )
-    submission = trained.predict(samples)
-    if target:
-        with atomic_file(target) as temporary:
-            _WRITERS[target.suffix.lower()](submission, temporary)
-    return submission
+    return samples
+
+
+def questions(store: Store) -> pa.Table:
+    """All that can be predicted, with answers or without."""
+    task = task_of(store.manifest.source)
+
+    def load(name: str) -> pa.Table:
+        return read_parts(table_paths(store, name))
+
+    if store.manifest.kit:
+        subsets = [read_subset_file(subset_path(store, None, subset)) for subset in ("train", "val", "test")]
+        return pa.concat_tables(map(task.blind, subsets), promote_options="permissive")
+    return task.questions(load, store.manifest.tables) if task.questions else task.samples(load)

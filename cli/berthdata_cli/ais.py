@@ -6,7 +6,7 @@ import click
 
 import ais_fairway
 from ais_fairway.settings import AISSettings
-from berthdata.text import count
+from berthdata.text import aligned, count
 from berthdata_cli import options
 
 
@@ -61,3 +61,13 @@ def simulate(**arguments: Any) -> None:
 def geojson(root: str, out: str) -> None:
     """Write an AIS data set's voyages as lines, for QGIS."""
     click.echo(f"Wrote {count(ais_fairway.export_geojson(root, out), 'voyage')} to {out}.")
+
+
+@click.command()
+@options.run_on_subset
+@click.option("--out", metavar="FILE", help="A .csv or .parquet file, with a row for each voyage.")
+def unusual(**arguments: Any) -> None:
+    """Score how unusual each voyage is, from 0 to 1, and show the most unusual."""
+    table = ais_fairway.unusual_voyages(**arguments)
+    rows = [[name, f"{a:.2f}", f"{b:,.0f}", f"{c:.2f}"] for name, a, b, c in map(dict.values, table[:20].to_pylist())]
+    click.echo(f"{aligned([table.column_names, *rows])}\nScored {count(table.num_rows, 'voyage')}.")

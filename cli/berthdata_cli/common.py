@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 import berthdata
-from berthdata.text import count
 from berthdata_cli import options
 
 
@@ -57,28 +56,6 @@ def verify(root: str, as_json: bool) -> None:
 
 @click.command()
 @options.data_set
-@click.option("--model", metavar="NAME", help="The model.  [default: the source's recommended one]")
-@options.scheme
-@options.seed(42)
-@click.option("--out", required=True, metavar="RUN", help="The folder for the trained model.")
-def train(**arguments: Any) -> None:
-    """Train a reference model."""
-    options.show(berthdata.train(**arguments))
-
-
-@click.command()
-@click.argument("run")
-@options.data_set
-@click.option("--scheme", metavar="NAME", help="A stored split.  [default: the one that RUN was trained on]")
-@options.subset
-@click.option("--out", required=True, metavar="FILE", help="The submission, .csv or .parquet.")
-def predict(**arguments: Any) -> None:
-    """Write a trained run's submission."""
-    click.echo(f"Wrote {count(berthdata.predict(**arguments).num_rows, 'prediction')} to {arguments['out']}.")
-
-
-@click.command()
-@options.data_set
 @click.argument("submission", metavar="FILE")
 @options.scheme
 @options.subset
@@ -88,4 +65,4 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
     options.show(berthdata.evaluate(**arguments), as_json)
 
 
-COMMANDS = (demo, split, info, verify, train, predict, evaluate)
+COMMANDS = (demo, split, info, verify, evaluate)

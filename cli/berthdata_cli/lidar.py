@@ -35,3 +35,14 @@ def build(as_json: bool, **arguments: Any) -> None:
 def simulate(**arguments: Any) -> None:
     """Write simulated berthings as LAZ frames, with their site, weather and true states."""
     options.show(lidar_berth.simulate(**arguments))
+
+
+@click.command()
+@options.run_on_subset
+@click.option("--max-speed", type=float, metavar="M/S", help="The terminal's limit of speed towards the berth.")
+@click.option("--max-angle", type=float, metavar="DEGREES", help="Its limit between the hull and the berth line.")
+@click.option("--contact-m", default=2.0, help="The clearance at which the hull is at the fenders.")
+@click.option("--out", metavar="FILE", help="A .csv or .parquet file, with a row for each window.")
+def contact(**arguments: Any) -> None:
+    """Forecast each berthing's speed and angle at contact, and warn against the terminal's limits."""
+    click.echo(lidar_berth.contact_summary(lidar_berth.forecast_contact(**arguments)))

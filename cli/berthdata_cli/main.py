@@ -7,7 +7,7 @@ import click
 
 from berthdata import __version__
 from berthdata.errors import BerthdataError
-from berthdata_cli import ais, common, lidar, rbad
+from berthdata_cli import ais, common, lidar, models, rbad
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space and run the command again; finished work is kept.",
@@ -42,7 +42,7 @@ def main() -> None:
     """
 
 
-for _command in (*common.COMMANDS, rbad.inspect, rbad.live):
+for _command in (*common.COMMANDS, *models.COMMANDS, rbad.inspect, rbad.live, lidar.contact, ais.unusual):
     main.add_command(_command)
 main.add_command(
     click.Group("download", {"rbad": rbad.download, "ais": ais.download}, help="Fetch published recordings.")

@@ -27,15 +27,22 @@ date_order = click.option(
 simulation_folder = click.option("--out", required=True, metavar="DIR", help="Where to write the files.")
 
 
-def _headers(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write NAME=HEADER, as in lat=Breite.")
-    return dict(pair.split("=", 1) for pair in pairs)
+def pairs(context: click.Context, option: click.Parameter, typed: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in typed):
+        raise click.BadParameter(f"write {option.metavar}.")
+    return dict(pair.split("=", 1) for pair in typed)
 
 
 columns = click.option(
-    "--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help="An unusual header."
+    "--column", "columns", multiple=True, callback=pairs, metavar="NAME=HEADER", help="An unusual header."
 )
+
+
+def run_on_subset(command: _Command) -> _Command:
+    usual = "[default: test, or all if DIR has no split to score]"
+    command = click.option("--split", metavar="train|val|test|all", help=usual)(command)
+    command = click.option("--scheme", metavar="NAME", help="[default: the one that RUN was trained on]")(command)
+    return click.argument("run")(data_set(command))
 
 
 def seed(default: int) -> Callable[[_Command], _Command]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from berthdata.arrays import as_numpy
 from rbad_tools.curation.frames import Detections, Frames, RadarPart
 from rbad_tools.curation.sequences import Pipeline, Result
 from rbad_tools.features import as_samples
@@ -26,6 +27,7 @@ class Aid:
         self._pipeline: Pipeline | None = None
         # Features look back to a track's previous cluster.
         self._recent: deque[pa.Table] = deque(maxlen=settings.max_missed + 2)
+        self._samples: list[pa.Table] = []
 
     def warm_up(self) -> None:
         """Load the compiled loops and the model now, and not while the first frames wait."""
@@ -68,6 +70,10 @@ class Aid:
         self._recent.append(latest := result.table("live", "live"))
         history = pa.concat_tables(self._recent).combine_chunks()
         history = history.filter(pc.is_in(history["track"], latest["track"]))
-        predicted = model.predict(as_samples(history, 1e9 / frames.period_ns))
-        rows: list[dict[str, Any]] = predicted.slice(history.num_rows - latest.num_rows).to_pylist()
+        fresh = as_samples(history, 1e9 / frames.period_ns).slice(history.num_rows - latest.num_rows)
+        if lookback := getattr(model.model, "lookback", 0):
+            reach = lookback * (self._settings.max_missed + 1) * self._settings.mrs_frames
+            fresh = pa.concat_tables([*self._samples, fresh]).combine_chunks()
+            self._samples = [fresh.slice(np.searchsorted(as_numpy(fresh["frame"]), frames.frame[0] - reach))]
+        rows: list[dict[str, Any]] = model.predict(fresh).slice(fresh.num_rows - latest.num_rows).to_pylist()
         return rows

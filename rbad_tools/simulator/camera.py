@@ -53,7 +53,7 @@ def write_video(path: Path, images: Iterable[Array], options: dict[str, str] | N
         reformatter = av.video.reformatter.VideoReformatter()
         for number, image in enumerate(images):
             if not number:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             frame = reformatter.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), format="yuv420p", threads=1)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

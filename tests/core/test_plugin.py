@@ -9,13 +9,14 @@ from tests.support.data import COMMAND
 SOURCE = """
 import numpy as np, pyarrow as pa
 from berthdata.building import build_data_set
+from berthdata.models.base import Recipe
 from berthdata.splits.schemes import Shuffled
 from berthdata.task import Metrics, Target, Task
 
 class Mean:
     def __init__(self, depth): self.depth = depth
     @classmethod
-    def fit(cls, train, val, seed): return cls(float(np.mean(train["depth"])))
+    def fit(cls, train, val, training): return cls(float(np.mean(train["depth"])))
     def predict(self, samples): return {"depth": np.full(len(samples), self.depth)}
     def save(self, folder): (folder / "mean").write_text(repr(self.depth))
     @classmethod
@@ -33,7 +34,7 @@ TASK = Task(
         terms=lambda truth, guess: {"error": abs(truth["depth"] - guess["depth"])},
         scores=lambda sums: {"error_m": sums["error"] / sums["rows"]},
     ),
-    models={"mean": "sonar:Mean"}, recommended_model="mean", build_demo=build_demo,
+    models={"mean": Recipe("sonar:Mean")}, recommended_model="mean", build_demo=build_demo,
 )
 """
 

@@ -1,24 +1,18 @@
 """Forecasts that learn nothing."""
 
-from pathlib import Path
-from typing import Self
-
 import numpy as np
 import pyarrow as pa
 
 from berthdata.arrays import Array, as_numpy, as_rows
 from berthdata.geo import wrapped
+from berthdata.models.base import Unlearned
 from lidar_berth.states import POINTS, POSITIONS
 
 
-class ConstantVelocity:
+class ConstantVelocity(Unlearned):
     """Each key point, and the angle, keeps the change of its last step."""
 
     _KEPT_SHARE = 1.0
-
-    @classmethod
-    def fit(cls, train: pa.Table, val: pa.Table, seed: int) -> Self:
-        return cls()
 
     def predict(self, samples: pa.Table) -> dict[str, Array]:
         ahead = np.arange(1, as_numpy(samples["future_steps"]).max(initial=0) + 1)
@@ -32,13 +26,6 @@ class ConstantVelocity:
             speed = np.hypot(moves[f"{point}_x"], moves[f"{point}_y"]) / as_numpy(samples["step_seconds"])[:, None]
             forecast[f"{point}_speed"] = np.repeat(speed, len(ahead), axis=1)
         return forecast | {"angle": wrapped(forecast["angle"])}
-
-    def save(self, folder: Path) -> None:
-        """There is nothing to save."""
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls()
 
 
 class StandingStill(ConstantVelocity):

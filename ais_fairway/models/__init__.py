@@ -1,0 +1,1 @@
+"""Models of where a ship is, a given time into its voyage."""

@@ -1,0 +1,1 @@
+"""Training a source's whole zoo, beside its paper's figures."""
