@@ -8,14 +8,16 @@ from berthdata.parallel import map_jobs
 from rbad_tools.feature_names import FEATURES, SNR, STATISTICS
 from rbad_tools.published import FRAMES_PER_SECOND, POINT_FIELDS
 
+_FIELDS = [pa.field(name, pa.float64()) for name in FEATURES]
 _BINS = 10
 # Floors for divisors: a variance of (1 mm)², a volume of (1 cm)³, a range of 1 mm.
 _LEAST_VARIANCE, _LEAST_VOLUME, _LEAST_RANGE = 1e-6, 1e-6, 1e-3
 
 
 def with_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
-    features = cluster_features(clusters, frames_per_second).drop_columns("num_points")
-    return pa.table(clusters.columns + features.columns, names=clusters.column_names + features.column_names)
+    # The clusters already have the first, `num_points`.
+    features = _feature_columns(clusters, frames_per_second)[1:]
+    return pa.Table.from_arrays(clusters.columns + features, schema=pa.schema([*clusters.schema, *_FIELDS[1:]]))
 
 
 def as_samples(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
@@ -26,11 +28,15 @@ def as_samples(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND)
 def with_model_points(clusters: pa.Table) -> pa.Table:
     """In float32, which halves what a Dataset loads."""
     points = clusters["points"].cast(pa.list_(pa.list_(pa.float32(), len(POINT_FIELDS))))
-    return clusters.set_column(clusters.column_names.index("points"), "points", points)
+    return clusters.set_column(clusters.schema.get_field_index("points"), "points", points)
 
 
 def cluster_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
     """`FEATURES` for rows with `recording, frame, track, x, y, z, points`, in the same order."""
+    return pa.Table.from_arrays(_feature_columns(clusters, frames_per_second), schema=pa.schema(_FIELDS))
+
+
+def _feature_columns(clusters: pa.Table, frames_per_second: float) -> list[pa.Array]:
     pieces = clusters["points"].chunks or [clusters["points"]]
     own = np.concatenate(map_jobs(_own_features, pieces))
     frames = as_numpy(clusters["frame"])
@@ -43,8 +49,9 @@ def cluster_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_S
     speed = displacement * frames_per_second / np.maximum(frames - frames[previous], 1)
     direction = np.degrees(np.arctan2(shift[:, 2], shift[:, 1]))
     columns = np.vstack([own.T, change.T, shift.T, displacement, speed, direction])
-    columns = np.ascontiguousarray(np.where(np.isnan(columns), 0, columns))
-    return pa.table(list(columns), names=FEATURES)
+    # Slices of one array, since making sixty would take longer than a live sequence's features do.
+    values = pa.array(np.where(np.isnan(columns), 0, columns).ravel())
+    return [values.slice(number * len(frames), len(frames)) for number in range(len(FEATURES))]
 
 
 def _previous_rows(recordings: Array, tracks: Array, frames: Array) -> Array:

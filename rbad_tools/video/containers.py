@@ -69,4 +69,10 @@ def index_video(path: Path) -> VideoIndex:
             raise InputError(f"{path.name} holds no video frames. Copy it again.")
         pts = np.unique(shown)
         seconds = (pts - pts[0]) * float(stream.time_base or 1)
-        return VideoIndex(pts, seconds, stream.codec_context.height, stream.codec_context.width, max(stream.frames - hidden - len(pts), 0))
+        return VideoIndex(
+            pts,
+            seconds,
+            stream.codec_context.height,
+            stream.codec_context.width,
+            max(stream.frames - hidden - len(pts), 0),
+        )
