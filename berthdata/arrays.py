@@ -115,7 +115,9 @@ def ragged_arrays(column: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
     """The inverse of `ragged_column`, without a copy where the column is in one piece."""
     lists = as_array(column)
     items, shape = lists.flatten(), [-1]
-    while pa.types.is_fixed_size_list(items.type):
+    while pa.types.is_nested(items.type):
+        if not pa.types.is_fixed_size_list(items.type):  # as they come back from a DataFrame
+            items = items.cast(pa.list_(items.type.value_type, len(items[0]) if len(items) else 1))
         shape.append(items.type.list_size)
         items = items.flatten()
     offsets = as_numpy(lists.offsets).astype(np.int64)

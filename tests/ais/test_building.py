@@ -185,7 +185,7 @@ def test_new_york(reference_data):
     assert store.manifest.tables["voyages"] == pytest.approx(214, abs=5)
     errors = {}
     for scheme in ("voyage", "paper"):
-        berthdata.train("set", out="run", scheme=scheme)
+        berthdata.train("set", "random-forest", out="run", scheme=scheme)
         errors[scheme] = berthdata.evaluate("set", berthdata.predict("run", "set"), scheme).score
     assert 1200 < errors["voyage"] < 2600
     assert 350 < errors["paper"] < 650
