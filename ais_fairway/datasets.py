@@ -14,7 +14,6 @@ from berthdata.errors import InputError
 from berthdata.store.folder import info
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -43,21 +42,23 @@ class FairwayPoints(SplitDataset):
     how_to_get = "Run `berthdata build ais FILE --fairway FILE --out DIR`, and give DIR as root."
 
     def load(self, table: pa.Table) -> None:
-        self._inputs, self._targets = as_matrix(table, INPUTS), as_matrix(table, TARGETS)
+        self._inputs, self._targets = as_matrix(table, INPUTS), as_matrix(table, TARGETS * self.has_answers)
         self._known = ~np.isnan(self._inputs)
         self._inputs[~self._known] = 0
 
     def fetch(self, indices: Array) -> dict[str, Array]:
-        arrays = {"inputs": self._inputs, "known": self._known, "targets": self._targets}
+        arrays = {"inputs": self._inputs, "known": self._known} | (
+            {"targets": self._targets} if self.has_answers else {}
+        )
         return {name: values.take(indices, axis=0) for name, values in arrays.items()}
 
     def plot(self, sample: Sample) -> Figure:
         """The ship between its voyage's ends, over the traffic of this subset."""
-        lon, lat, cog, sog = sample["targets"].tolist()
-        figure, axes = _map(self, self._targets[:, :2], sample)
-        axes.plot(lon, lat, "k*", markersize=12, label=f"after {sample['inputs'][-1]:.0f} s: {sog:.1f} kn, {cog:.0f}°")
-        axes.legend()
-        return figure
+        from ais_fairway.plots import plot_sample
+
+        targets = sample["targets"].numpy()[None] if "targets" in sample else None
+        title = f"{sample['id']}, after {sample['inputs'][-1]:.0f} s{' (simulated)' * self.simulated}"
+        return plot_sample(self._targets, sample["inputs"].numpy(), targets, title)
 
 
 class FairwayVoyages(SplitDataset):
@@ -87,36 +88,20 @@ class FairwayVoyages(SplitDataset):
         self.max_points = int(self._sizes.max())
         self._inputs = as_matrix(table.take(first_rows), INPUTS[:-1])
         # A last row of zeros pads the shorter voyages.
-        self._points = np.vstack([as_matrix(table, ["elapsed", *TARGETS]), np.zeros(1 + len(TARGETS), np.float32)])
+        self._points = np.pad(as_matrix(table, ["elapsed", *TARGETS * self.has_answers]), [(0, 1), (0, 0)])
 
     def fetch(self, indices: Array) -> dict[str, Array]:
         steps, inputs = np.arange(self.max_points), self._inputs[indices]
         mask = steps < self._sizes[indices, None]
         points = self._points.take(np.where(mask, self._first_rows[indices, None] + steps, -1), axis=0)
-        sequences = {"elapsed": points[..., 0].copy(), "targets": points[..., 1:].copy(), "mask": mask}
+        sequences = {"elapsed": points[..., 0].copy(), "mask": mask}
+        sequences |= {"targets": points[..., 1:].copy()} if self.has_answers else {}
         return {"inputs": np.nan_to_num(inputs), "known": ~np.isnan(inputs), **sequences}
 
     def plot(self, sample: Sample) -> Figure:
         """The voyage, coloured by speed, over the traffic of this subset."""
-        lon, lat, _, sog = sample["targets"][sample["mask"]].numpy().T
-        figure, axes = _map(self, self._points[:-1, 1:3], sample)
-        figure.colorbar(axes.scatter(lon, lat, c=sog, s=12, zorder=3), label="Speed (kn)")
-        axes.legend()
-        return figure
+        from ais_fairway.plots import plot_sample
 
-
-def _map(dataset: SplitDataset, traffic: Array, sample: Sample) -> tuple[Figure, Axes]:
-    from matplotlib import pyplot
-
-    given = dict(zip(INPUTS, sample["inputs"].tolist(), strict=False))
-    figure, axes = pyplot.subplots(figsize=(7, 6), layout="constrained")
-    axes.plot(
-        *traffic[:: 1 + len(traffic) // 50_000].T, ".", color="0.8", markersize=2, label=f"{dataset.split} traffic"
-    )
-    axes.plot(given["lon_start"], given["lat_start"], "o", markersize=9, label="start")
-    axes.plot(given["lon_end"], given["lat_end"], "s", markersize=9, label="end")
-    axes.set(xlabel="Longitude (°)", ylabel="Latitude (°)", title=sample["id"] + " (simulated)" * dataset.simulated)
-    axes.set_aspect(1 / np.cos(np.radians(given["lat_start"])), "datalim")
-    axes.ticklabel_format(useOffset=False)
-    axes.locator_params(nbins=5)
-    return figure, axes
+        targets = sample["targets"][sample["mask"]].numpy() if "targets" in sample else None
+        title = sample["id"] + " (simulated)" * self.simulated
+        return plot_sample(self._points[:-1, 1:], sample["inputs"].numpy(), targets, title)

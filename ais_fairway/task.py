@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ais_fairway.columns import INPUTS, RANGES, TARGETS
+from ais_fairway.kit import kit_rows
 from ais_fairway.metrics import METRICS
 from ais_fairway.models.zoo import MODELS, PAPER
 from berthdata.splits.schemes import Chronological, RandomRows, Shuffled
@@ -33,6 +34,8 @@ def _build_demo(raw: Path, out: Path) -> None:
 
 TASK = Task(
     source="ais",
+    description="Voyages between a fairway's edge and a stop, cut from AIS reports. Given a voyage's ends, the ship "
+    "and the seconds since its start, predict its longitude, latitude, course (degrees) and speed (knots).",
     samples=_samples,
     by_parts=True,
     private=("start",),
@@ -53,6 +56,10 @@ TASK = Task(
     metrics=METRICS,
     models=MODELS,
     paper=PAPER,
+    kit_rows=kit_rows,
+    kit_note="Every test voyage is asked at the same times. Predict them all; those after its end do not count.",
+    plots="ais_fairway.plots:PLOTS",
+    reviewer="ais_fairway.review:VoyageReviewer",
     recommended_model="similar-voyages",
     build_demo=_build_demo,
 )

@@ -1,6 +1,6 @@
 """Between Arrow columns, NumPy arrays and compiled loops."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -81,6 +81,11 @@ def as_matrix(table: pa.Table, names: Sequence[str], dtype: npt.DTypeLike = np.f
     for row, name in zip(matrix, names, strict=True):
         row[:] = as_numpy(table[name])
     return np.ascontiguousarray(matrix.T)
+
+
+def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
+    """With these in place of its own columns of the same names."""
+    return pa.table({name: columns.get(name, table[name]) for name in table.column_names})
 
 
 def group_codes(column: pa.Array | pa.ChunkedArray) -> tuple[list[str], Array]:

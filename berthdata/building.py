@@ -151,6 +151,7 @@ def build_data_set(
     refuse_foreign(root, MANIFEST, BUILT_FOLDERS)
     with cluster_executor(scheduler) as executor, transaction(root) as change, ThreadPoolExecutor(1) as background:
         earlier = read_manifest(root) if (root / MANIFEST).exists() else Manifest(source=task.source)
+        Store(root, earlier).refuse_kit()
         if earlier.source != task.source:
             raise InputError(f"{root} holds a data set of the source {earlier.source}. Give another --out.")
         build = Build(change, task, jobs, executor, sorted(set(inputs)), background)

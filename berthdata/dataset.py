@@ -130,6 +130,8 @@ class SplitDataset(BatchDataset):
         self.scheme = store.find_split(scheme)[0]
         table = mapped_subset(store, self.scheme, self.split)
         self._ids = np.array(table["id"].cast(pa.binary()).to_pylist(), bytes)
+        #: False for a kit's test subset, whose samples have only their inputs.
+        self.has_answers = not (store.manifest.kit and self.split == "test")
         self.load(table)
 
     def load(self, table: pa.Table) -> None:

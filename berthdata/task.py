@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
     from berthdata.arrays import Array
     from berthdata.models.base import Recipe
+    from berthdata.publishing.hiding import Aliases
     from berthdata.reproduction.paper import Paper
     from berthdata.splits.schemes import Scheme
+    from berthdata.store.atomic import Transaction
+    from berthdata.store.folder import Store
 
 ENTRY_POINT_GROUP = "berthdata.sources"
 
@@ -58,6 +61,8 @@ class Task:
     """All that the store, splitter, evaluator and training know of a source."""
 
     source: str
+    #: A few sentences on the data and the task, for data cards.
+    description: str = ""
     #: Makes one row per sample, in a fixed order, given a function that loads a table by name.
     samples: Callable[[Callable[[str], pa.Table]], pa.Table]
     #: Likewise, given the tables' names too, for all that can be predicted, with answers or without. By default
@@ -92,6 +97,16 @@ class Task:
     metrics: Metrics
     models: Mapping[str, Recipe]
     recommended_model: str
+    #: Where aliases for ids and units are not enough to hide the answers: makes a kit's test rows, with their answers
+    #: and `hiding.SCORED`, from the test subset and a function that reads columns of train.
+    kit_rows: Callable[[pa.Table, Callable[[Sequence[str]], pa.Table], Aliases], pa.Table] | None = None
+    #: Stages further files of a kit, given the split's name, and returns the rows of each table among them.
+    kit_files: Callable[[Store, str, Aliases, Transaction], dict[str, int]] | None = None
+    #: What entrants must know of these, for the kit's card.
+    kit_note: str = ""
+    #: As "module:NAME": the figures that `plot` draws, by name, and the class that serves `view`.
+    plots: str | None = None
+    reviewer: str | None = None
     #: What `reproduce` compares with.
     paper: Paper | None = None
     #: Simulates a small input under the first folder and builds it into the second.

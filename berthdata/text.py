@@ -61,6 +61,18 @@ def id_prefix(name: str) -> str:
     return name if name[:1].isalpha() else f"r{name}"
 
 
+def markdown_text(text: str) -> str:
+    """Text that no Markdown renderer takes for markup. An underscore within a word is none."""
+    return re.sub(
+        r"[\\`*\[\]<>&|~$@#!\r\n]|:(?=//)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])", lambda m: f"&#{ord(m[0])};", text
+    )
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = ("| " + " | ".join(map(markdown_text, row)) + " |" for row in rows)
+    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
+
+
 def aligned(rows: Sequence[Sequence[object]], indent: str = "") -> str:
     """Rows as a plain table."""
     cells = [[str(cell) for cell in row] for row in rows]

@@ -59,6 +59,8 @@ def verify(root: StrPath) -> Verification:
         faults += [f"{name} is not in the manifest; move it away" for name in present if name not in files]
     sound, notes = [], []
     for name, record in store.manifest.splits.items():
+        if store.manifest.kit:  # its test subset has aliases and no answers
+            continue
         for format in record.formats:
             faults += [f"split {name} ({format}): {fault}" for fault in _audit(store, task, name, format)]
         if record.leak:

@@ -56,13 +56,10 @@ class BerthingWindows(SplitDataset):
 
     def load(self, table: pa.Table) -> None:
         history = np.stack([as_rows(table[f"history_{name}"]) for name in INPUTS], axis=-1, dtype=np.float32)
-        future = np.stack([as_rows(table[name]) for name in TARGETS], axis=-1, dtype=np.float32)
-        self._arrays = {
-            "history": np.nan_to_num(history),
-            "known": ~np.isnan(history),
-            "future": np.nan_to_num(future),
-            "mask": as_rows(table["mask"]),
-        }
+        self._arrays = {"history": np.nan_to_num(history), "known": ~np.isnan(history)}
+        if self.has_answers:
+            future = np.stack([as_rows(table[name]) for name in TARGETS], axis=-1, dtype=np.float32)
+            self._arrays |= {"future": np.nan_to_num(future), "mask": as_rows(table["mask"])}
 
     def fetch(self, indices: Array) -> dict[str, Array]:
         return {name: values.take(indices, axis=0) for name, values in self._arrays.items()}
@@ -73,7 +70,8 @@ class BerthingWindows(SplitDataset):
 
         image = (sample["images"][-1].numpy(), self._metres) if "images" in sample else None
         title = sample["id"] + " (simulated)" * self.simulated
-        return plot_window(sample["history"].numpy(), sample["future"][sample["mask"]].numpy(), title, image)
+        future = sample["future"][sample["mask"]] if "future" in sample else sample["history"][-1:]
+        return plot_window(sample["history"].numpy(), future.numpy(), title, image)
 
 
 class BerthingImages(BerthingWindows):
@@ -100,7 +98,9 @@ class BerthingImages(BerthingWindows):
         for code, path in enumerate(self._paths):
             with reading(path), h5py.File(path, locking=False) as file:
                 own, self._metres = self._berthing == code, float(file.attrs["metres"])
-                self._rows[own] = np.searchsorted(file["time"][:], as_micros(table["time"])[own])[:, None] + back[own]
+                self._rows[own] = np.searchsorted(
+                    file["time"][:], as_micros(table["time"])[own, None] + back[own] * 10**6
+                )
                 self._shape = file["images"].shape[1:]
 
     def fetch(self, indices: Array) -> dict[str, Array]:

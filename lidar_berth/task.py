@@ -4,6 +4,7 @@ from pathlib import Path
 
 from berthdata.splits.schemes import RandomRows, Shuffled
 from berthdata.task import Target, Task
+from lidar_berth.kit import kit_images, kit_rows
 from lidar_berth.metrics import METRICS
 from lidar_berth.models.zoo import MODELS, PAPER
 from lidar_berth.states import RANGES, TARGETS
@@ -19,6 +20,8 @@ def _build_demo(raw: Path, out: Path) -> None:
 
 TASK = Task(
     source="lidar",
+    description="Ships' approaches to a berth, as bow, midships and stern in metres: x along the quay, y towards the "
+    "water. From a few steps of history, predict these, the angle (degrees) and their speeds (m/s) at each later step.",
     samples=cut_windows,
     questions=lambda load_table, _: cut_windows(load_table, least_future=0),
     targets=(
@@ -36,6 +39,11 @@ TASK = Task(
     metrics=METRICS,
     models=MODELS,
     paper=PAPER,
+    kit_rows=kit_rows,
+    kit_files=kit_images,
+    kit_note="Each test berthing has one window. Predict every step; those after its end do not count.",
+    plots="lidar_berth.plots:PLOTS",
+    reviewer="lidar_berth.review:BerthingReviewer",
     recommended_model="approach-ensemble",
     build_demo=_build_demo,
 )

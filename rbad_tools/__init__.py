@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rbad_tools.inspection import inspect as inspect
     from rbad_tools.inspection import read_recording as read_recording
     from rbad_tools.labelled import read_labelled as read_labelled
+    from rbad_tools.marks.exporting import export_labels as export_labels
     from rbad_tools.models.gnn import GraphNetwork as GraphNetwork
     from rbad_tools.models.pointnet import PointNet as PointNet
     from rbad_tools.onboard.boards import Radar as Radar
@@ -47,12 +48,13 @@ __all__, __getattr__, __dir__ = lazy_exports(
         "downloading": ["download"],
         "feature_names": ["FEATURES"],
         "features": ["cluster_features"],
-        "models.gnn": ["GraphNetwork"],
-        "models.pointnet": ["PointNet"],
         "frame_datasets": ["RBADFrames", "RBADSequences"],
         "frame_store": ["video_frame"],
         "inspection": ["inspect", "read_recording"],
         "labelled": ["read_labelled"],
+        "marks.exporting": ["export_labels"],
+        "models.gnn": ["GraphNetwork"],
+        "models.pointnet": ["PointNet"],
         "onboard.boards": ["Radar"],
         "onboard.running": ["live"],
         "published": ["STAGES"],

@@ -13,7 +13,7 @@ from berthdata.building import Build, build_data_set
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile, Inputs, find_files, input_paths
 from berthdata.simulation import SIMULATED_LICENCE, is_simulated
-from berthdata.store.fingerprints import file_md5
+from berthdata.store.fingerprints import digest, file_md5
 from berthdata.store.folder import Store, StrPath, locate
 from berthdata.store.manifest import Step
 from berthdata.tabular.times import DateOrder, zone_named
@@ -22,12 +22,14 @@ from rbad_tools import published
 from rbad_tools.assembly.curated import add_raw, video_location
 from rbad_tools.assembly.labels import add_labelled
 from rbad_tools.assembly.linking import RawRecording
+from rbad_tools.assembly.marked import add_marked
 from rbad_tools.assembly.origins import RecordingFile, find_recordings
 from rbad_tools.assembly.raw import Curation
 from rbad_tools.assembly.survey import Survey
 from rbad_tools.captures.config import RadarConfig
 from rbad_tools.curation.stages import StageTable
 from rbad_tools.curation.visits import read_visits
+from rbad_tools.marks.journal import all_marks
 from rbad_tools.settings import RadarSettings
 from rbad_tools.task import TASK
 
@@ -44,6 +46,7 @@ _RECORDINGS = pa.schema(
         *((name, pa.int64()) for name in ("video_frames", "video_height", "video_width")),
         *((name, pa.int64()) for name in ("labelled_clusters", "dock_clusters", "labelled_points")),
         ("raw_recording", pa.string()),
+        ("labels_are_marks", pa.bool_()),
     ]
 )
 
@@ -63,6 +66,8 @@ def build(
     **thresholds: Any,
 ) -> Store:
     """Build a data set from labelled CSVs, raw CSVs with their videos, logged recordings and TI captures.
+
+    What was marked in `berthdata view`, under `out/labels`, is applied.
 
     Args:
         inputs: Files, folders and zips; by default `out/raw`, where `download` puts them.
@@ -84,7 +89,9 @@ def build(
     config = InputFile(aids["cfg"]) if cfg else None
     if config:
         RadarConfig.read(config)
-    curation = Curation(settings, config, StageTable.read(stages, date_order) if stages else None, visits)
+    marks = all_marks(root)
+    starts = {own.raw_recording: own.stages for own in marks.values() if own.stages}
+    curation = Curation(settings, config, StageTable.read(stages, date_order) if stages else None, visits, starts)
     paths = input_paths(inputs, root, _HOW_TO_GET)
     survey = Survey.of(paths, zone_named(timezone), jobs, leaving=aids.values())
     if not survey.labelled and not survey.sources:
@@ -101,11 +108,13 @@ def build(
         manifest.steps = [gps_step] if gps_step else []
         key = [recorded, {name: build.inputs[path] for name, path in aids.items()}]
         raws = add_raw(build, root, survey.sources, curation, key) if survey.sources else []
-        labelled = add_labelled(build, survey.labelled, raws, settings)
+        labelled = add_labelled(build, survey.labelled, raws, marks, settings)
+        from_files = [entry.recording.name for entry in labelled]
+        marked = add_marked(build, raws, marks, from_files, settings.mrs_frames)
         if not raws and not labelled:
             reasons = [f"{name}: {why}" for name, why in manifest.excluded.items()]
             raise InputError("\n  ".join(["No recording could be read, so nothing was written.", *reasons[:20]]))
-        build.add_table("recordings", _recordings(raws, labelled))
+        build.add_table("recordings", _recordings(raws, labelled, marked))
         found = len(survey.labelled) + len(survey.sources)
         used = len(labelled) + len({id(raw.piece) for raw in raws})
         unused = {"not a recording": len(survey.skipped), "excluded": found - used}
@@ -113,6 +122,8 @@ def build(
         if survey.skipped:
             manifest.notes.insert(0, f"Skipped, since they are no recordings: {some(survey.skipped)}.")
         manifest.details["official"] = official = bool(labelled) and _is_official(build, list(labelled))
+        if marked or manifest.details.get("relabelled_rows"):
+            manifest.details["official"] = False
         manifest.simulated, manifest.citation = any(simulated), published.CITATION
         own = f"That of the input files. R-BAD's own are under {published.LICENCE}"
         manifest.licence = published.LICENCE if official and not raws else SIMULATED_LICENCE if all(simulated) else own
@@ -122,7 +133,9 @@ def build(
         root,
         write_tables,
         inputs=[*(file.path for file in files), *survey.labelled_paths, *aids.values()],
-        settings=recorded | {name: path.name for name, path in aids.items()},
+        settings=recorded
+        | {name: path.name for name, path in aids.items()}
+        | ({"marks": digest([[name, own.digest] for name, own in marks.items()])} if marks else {}),
         context=[survey.skipped, simulated, _layout(survey, root)],
         jobs=jobs,
         scheduler=scheduler,
@@ -141,8 +154,10 @@ def _layout(survey: Survey, root: Path) -> list[Any]:
     ]
 
 
-def _recordings(raws: Sequence[RawRecording], labelled: dict[RecordingFile, dict[str, Any]]) -> pa.Table:
-    rows = {raw.row["recording"]: dict(raw.row) for raw in raws}
+def _recordings(
+    raws: Sequence[RawRecording], labelled: dict[RecordingFile, dict[str, Any]], marked: dict[str, dict[str, Any]]
+) -> pa.Table:
+    rows = {raw.row["recording"]: raw.row | marked.get(raw.row["recording"], {}) for raw in raws}
     # With no GPS log and no number in its name, a recording's attempt is its place in time.
     attempts: Counter[tuple[str, str]] = Counter()
     for row in sorted(rows.values(), key=lambda row: (row["start"], row["recording"])):

@@ -34,7 +34,7 @@ class RBADClusters(SplitDataset):
     - `points`: float32 `(max_points, 5)` of x, y, z (m), Doppler (m/s) and SNR (dB; 0 if unknown), then zeros.
     - `mask`: bool `(max_points,)`, true for real points.
     - `features`: float32, the paper's features in the order of `rbad_tools.FEATURES`.
-    - `label`: int64, 1 for dock.
+    - `label`: int64, 1 for dock. A kit's test subset has none.
 
     Args:
         root: The data set's folder; by default `rbad` under `BERTHDATA_HOME`.
@@ -77,7 +77,7 @@ class RBADClusters(SplitDataset):
 
     def load(self, table: pa.Table) -> None:
         #: Every sample's label, for class weights and samplers.
-        self.labels = as_numpy(table["label"]).copy()
+        self.labels = as_numpy(table["label"]).copy() if self.has_answers else np.empty(0, np.int64)
         self._features = as_matrix(table, FEATURES)
         self._points, self._offsets = ragged_arrays(table["points"])
 
@@ -89,14 +89,14 @@ class RBADClusters(SplitDataset):
             "points": points,
             "mask": mask,
             "features": self._features.take(indices, axis=0),
-            "label": self.labels.take(indices),
-        }
+        } | ({"label": self.labels.take(indices)} if self.has_answers else {})
 
     def plot(self, sample: Sample) -> Figure:
         """The cluster from the side and from above, coloured by SNR."""
         from rbad_tools.plots import plot_views
 
-        title = f"{sample['id']}: {'dock' if sample['label'] else 'no dock'}{' (simulated)' * self.simulated}"
+        label = (": dock" if sample["label"] else ": no dock") if "label" in sample else ""
+        title = f"{sample['id']}{label}{' (simulated)' * self.simulated}"
         return plot_views(sample["points"][sample["mask"]].numpy(), title)
 
 

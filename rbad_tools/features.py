@@ -14,13 +14,13 @@ _BINS = 10
 _LEAST_VARIANCE, _LEAST_VOLUME, _LEAST_RANGE = 1e-6, 1e-6, 1e-3
 
 
-def with_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
+def with_features(clusters: pa.Table, frames_per_second: float | Array = FRAMES_PER_SECOND) -> pa.Table:
     # The clusters already have the first, `num_points`.
     features = _feature_columns(clusters, frames_per_second)[1:]
     return pa.Table.from_arrays(clusters.columns + features, schema=pa.schema([*clusters.schema, *_FIELDS[1:]]))
 
 
-def as_samples(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
+def as_samples(clusters: pa.Table, frames_per_second: float | Array = FRAMES_PER_SECOND) -> pa.Table:
     """Clusters as models take them."""
     return with_model_points(with_features(clusters, frames_per_second))
 
@@ -31,12 +31,12 @@ def with_model_points(clusters: pa.Table) -> pa.Table:
     return clusters.set_column(clusters.schema.get_field_index("points"), "points", points)
 
 
-def cluster_features(clusters: pa.Table, frames_per_second: float = FRAMES_PER_SECOND) -> pa.Table:
+def cluster_features(clusters: pa.Table, frames_per_second: float | Array = FRAMES_PER_SECOND) -> pa.Table:
     """`FEATURES` for rows with `recording, frame, track, x, y, z, points`, in the same order."""
     return pa.Table.from_arrays(_feature_columns(clusters, frames_per_second), schema=pa.schema(_FIELDS))
 
 
-def _feature_columns(clusters: pa.Table, frames_per_second: float) -> list[pa.Array]:
+def _feature_columns(clusters: pa.Table, frames_per_second: float | Array) -> list[pa.Array]:
     pieces = clusters["points"].chunks or [clusters["points"]]
     own = np.concatenate(map_jobs(_own_features, pieces))
     frames = as_numpy(clusters["frame"])

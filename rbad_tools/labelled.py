@@ -1,6 +1,8 @@
-"""One labelled CSV to rows of the `labelled` table."""
+"""One labelled CSV to rows of the `labelled` table, and back."""
 
+import csv
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from berthdata.tabular import ROW, Column, TableReader
 from berthdata.text import count, some
 from rbad_tools.naming import Recording, cluster_ids, recording_at
 from rbad_tools.point_lists import parse_point_lists
-from rbad_tools.published import LARGEST_VALUE
+from rbad_tools.published import FRAMES_PER_SECOND, LARGEST_VALUE
 
 COLUMNS = (
     Column("frame", "integer", ("Frame_ID", "frame")),
@@ -100,6 +102,18 @@ def parse_labelled(file: InputFile, recording: Recording) -> LabelledFile:
         "rows_with_wrong_num_points": int((np.abs(as_numpy(rows["num_points"]) - counts)[order] > 0).sum()),
     }
     return LabelledFile(table, Step.counted("read labelled rows", total, len(order), dropped), flagged, problems)
+
+
+def write_labelled(
+    path: Path, clusters: Iterable[tuple[int, int, Array, Array, int]], frames_per_second: float = FRAMES_PER_SECOND
+) -> None:
+    """As R-BAD publishes them. A cluster is its frame, track, centroid, points and label."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["Time", "Frame_ID", "Tracking_ID", "X", "Y", "Z", "Num_Points", "Points", "Dock_Label"])
+        for frame, track, centroid, points, label in clusters:
+            time = "{:02d}:{:02d}".format(*divmod(int(frame / frames_per_second), 60))
+            writer.writerow([time, frame, track, *centroid.tolist(), len(points), points.tolist(), label])
 
 
 def _impossible(points: Array, offsets: Array, centroids: Array) -> Array:

@@ -39,11 +39,15 @@ def _class_scores(name: str, right: Array, false: Array, missed: Array) -> dict[
 def _ranking(truth: Mapping[str, Array], predicted: Mapping[str, Array]) -> dict[str, float]:
     if "score" not in predicted or not truth["label"].any():
         return {}
-    # Each distinct score is a threshold, from the highest down.
-    level = np.unique(-predicted["score"], return_inverse=True)[1]
-    docks = np.bincount(level, truth["label"])
-    precision = docks.cumsum() / np.bincount(level).cumsum()
-    return {"dock_average_precision": float(precision @ docks / docks.sum())}
+    precision, recall = precision_and_recall(truth["label"], predicted["score"])
+    return {"dock_average_precision": float(precision @ np.diff(recall, prepend=0))}
+
+
+def precision_and_recall(labels: Array, scores: Array) -> tuple[Array, Array]:
+    """With each distinct score as the threshold, from the highest down."""
+    level = np.unique(-scores, return_inverse=True)[1]
+    docks = np.bincount(level, labels).cumsum()
+    return docks / np.bincount(level).cumsum(), docks / docks[-1]
 
 
 METRICS = Metrics(

@@ -24,6 +24,8 @@ class Evaluation(Mapping[str, Any]):
     source: str
     scheme: str
     split: str
+    #: Whether it was scored on a kit's form of the subset.
+    kit: bool
     rows: int
     #: What the intervals resample, and how many there are.
     unit: str
@@ -66,7 +68,8 @@ class Evaluation(Mapping[str, Any]):
         ]
         hidden = len(groups) - _GROUPS_SHOWN
         blocks = [
-            f"{self.entry} on {'simulated ' * self.simulated}{self.source} data, {self.scheme} {self.split}: "
+            f"{self.entry} on {'simulated ' * self.simulated}{self.source} data, {self.scheme} {self.split}"
+            f"{' (kit)' * self.kit}: "
             f"{count(self.rows, 'sample')} in {count(self.units, self.unit)}",
             aligned(scores),
             f"There are no intervals: they need at least two {self.unit}s." if self.units < 2 else "",

@@ -1,8 +1,9 @@
-"""Scoring a submission against one subset of a split."""
+"""Scoring submissions against one subset of a split."""
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,16 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from berthdata.arrays import Array, as_rows, group_codes
-from berthdata.errors import InputError, SubmissionError
+from berthdata.arrays import Array, as_rows
+from berthdata.evaluation.answers import Answers, step_count, subset_with
 from berthdata.evaluation.bootstrap import group_sums, percentile_interval, resampled_sums
 from berthdata.evaluation.result import Evaluation
 from berthdata.evaluation.submission import Submission, submission_table
 from berthdata.inputs import InputFile
-from berthdata.splits.files import read_subset_file, subset_name, subset_path
-from berthdata.splits.planning import content_digest
+from berthdata.publishing.hiding import PREFIX
+from berthdata.splits.files import read_subset_parts, subset_name, subset_path
 from berthdata.store.folder import Store, StrPath, info
-from berthdata.store.manifest import SUBSETS
 from berthdata.task import Task, task_of
 
 
@@ -30,52 +30,78 @@ def evaluate(root: StrPath, submission: Any, scheme: str | None = None, split: s
 
     Raises `SubmissionError`, which lists every fault, if they are not one valid row per sample.
     """
+    return evaluations([Scorer(info(root), scheme, split).tally(submission)])[0][0]
+
+
+def check(root: StrPath, submission: Any, scheme: str | None = None, split: str = "test") -> int:
+    """Check a submission's form, which needs no answers. Returns its samples' number, or raises as `evaluate`."""
     store = info(root)
     task = task_of(store.manifest.source)
-    scheme, record = store.find_split(scheme)
-    subset = subset_name(split)
-    path = subset_path(store, scheme, subset)
-    truth = read_subset_file(
-        path, list(dict.fromkeys(["id", *task.answers, *task.scored_with, task.unit, *task.report_by]))
-    )
-    if content_digest(truth.select(["id", *task.answers])) != record.fingerprints[subset]:
-        raise InputError(f"{path} has changed since it was written. Run `berthdata build` again to restore it.")
+    if not store.manifest.kit or subset_name(split) != "test":
+        answers, given = Scorer(store, scheme, split).read(submission)[1:]
+        answers.predictions(given)
+        return len(answers.asked)
+    ids = pa.concat_tables(read_subset_parts(subset_path(store, scheme, "test"), ["id"]))["id"]
+    steps = step_count(task, next(read_subset_parts(subset_path(store, scheme, "val"), task.answers)))
+    _read(submission, task)[1].aligned_to(ids, np.ones((len(ids), steps), bool) if steps else None)
+    return len(ids)
 
-    actual = {name: as_rows(truth[name]) for name in (*task.answers, *task.scored_with)}
-    entry, given = _read(submission, task)
-    try:
-        predicted = given.aligned_to(truth["id"], actual[task.step_mask] if task.step_mask else None)
-    except SubmissionError as error:
-        raise SubmissionError(
-            error.name, error.faults + _other_subset(store, given.ids.unique(), scheme, subset)
-        ) from None
 
-    terms = {"rows": np.ones(truth.num_rows), **task.metrics.terms(actual, predicted)}
-    units, unit_codes = group_codes(truth[task.unit])
-    per_unit = group_sums(terms, unit_codes)
-    totals = {name: sums.sum(keepdims=True) for name, sums in per_unit.items()}
-    metrics = {name: values[0] for name, values in _scores(task, totals).items()}
-    return Evaluation(
-        primary=task.metrics.primary,
-        metrics={k: _defined(v) for k, v in (metrics | task.metrics.extras(actual, predicted)).items()},
-        intervals={
-            name: [_defined(bound) if len(units) > 1 else None for bound in percentile_interval(values)]
-            for name, values in _scores(task, resampled_sums(per_unit)).items()
-        },
-        groups={column: _per_group(task, terms, truth[column]) for column in task.report_by},
-        counts={name: int(totals[name][0]) for name in task.metrics.counts},
-        entry=entry,
-        source=task.source,
-        scheme=scheme,
-        split=subset,
-        rows=truth.num_rows,
-        unit=task.unit,
-        units=len(units),
-        simulated=store.manifest.simulated,
-        warning=record.leak and f"the scheme {record.scheme} leaks: {record.leak}.",
-        fingerprint=record.fingerprint,
-        metric_version=task.metrics.version,
-    )
+@dataclass(frozen=True)
+class Tally:
+    """All that scores need of a submission: by column, the sums of the terms for each group."""
+
+    entry: str
+    answers: Answers
+    sums: dict[str, dict[str, Array]]
+    extras: dict[str, float]
+
+
+class Scorer:
+    """Reads the answers once, however many submissions there are."""
+
+    def __init__(self, store: Store, scheme: str | None, split: str) -> None:
+        self._store, self._task = store, task_of(store.manifest.source)
+        self._answers = Answers.of(store, store.find_split(scheme)[0], subset_name(split))
+        self._may_guess, self._kits = scheme is None, dict[str, Answers]()
+
+    def read(self, submission: Any) -> tuple[str, Answers, Submission]:
+        entry, given = _read(submission, self._task)
+        first, answers = given.ids[:1], self._answers
+        if answers.subset == "test" and len(first) and first[0].as_py().startswith(PREFIX):
+            splits = self._store.manifest.splits
+            others = [name for name, own in splits.items() if self._may_guess and own.formats and not own.leak]
+            for scheme in (answers.scheme, *others):
+                if scheme not in self._kits:
+                    self._kits[scheme] = Answers.of(self._store, scheme, "test", is_kit=True)
+                if pc.any(pc.is_in(self._kits[scheme].asked, given.ids.combine_chunks())).as_py():
+                    return entry, self._kits[scheme], given
+        return entry, answers, given
+
+    def tally(self, submission: Any) -> Tally:
+        entry, answers, given = self.read(submission)
+        predicted, metrics = answers.predictions(given), self._task.metrics
+        terms = {"rows": np.ones(len(answers.scored)), **metrics.terms(answers.actual, predicted)}
+        sums = {column: group_sums(terms, codes) for column, (_, codes) in answers.groups.items()}
+        return Tally(entry, answers, sums, metrics.extras(answers.actual, predicted))
+
+
+def evaluations(tallies: Sequence[Tally]) -> list[tuple[Evaluation, Array]]:
+    """For submissions on the same answers: each one's scores, and its primary metric in each shared resample."""
+    task = tallies[0].answers.task
+    resampled = resampled_sums([tally.sums[task.unit] for tally in tallies])
+    scores = [_scores(task, sums) for sums in resampled]
+    return [(_evaluation(tally, own), own[task.metrics.primary]) for tally, own in zip(tallies, scores, strict=True)]
+
+
+def truth_and_predictions(store: Store, submission: Any, scheme: str | None = None) -> tuple[Answers, dict[str, Array]]:
+    """For looking at a submission of any subset. The answers' table has every column."""
+    given = _read(submission, task_of(store.manifest.source))[1]
+    if found := subset_with(store, given.ids):
+        answers = Answers.of(store, *found, whole=True)
+    else:
+        answers = Scorer(store, scheme, "test").read(submission)[1]
+    return answers, answers.predictions(given)
 
 
 def primary_scorer(task: Task, samples: pa.Table) -> Callable[[Mapping[str, Array]], float]:
@@ -88,6 +114,36 @@ def primary_scorer(task: Task, samples: pa.Table) -> Callable[[Mapping[str, Arra
         return float(_scores(task, totals)[task.metrics.primary][0])
 
     return score
+
+
+def _evaluation(tally: Tally, resampled: Mapping[str, Array]) -> Evaluation:
+    answers = tally.answers
+    task, record = answers.task, answers.store.manifest.splits[answers.scheme]
+    totals = {name: sums.sum(keepdims=True) for name, sums in tally.sums[task.unit].items()}
+    metrics = {name: values[0] for name, values in _scores(task, totals).items()}
+    units = len(answers.groups[task.unit][0])
+    return Evaluation(
+        primary=task.metrics.primary,
+        metrics={name: _defined(value) for name, value in (metrics | tally.extras).items()},
+        intervals={
+            name: [_defined(bound) if units > 1 else None for bound in percentile_interval(values)]
+            for name, values in resampled.items()
+        },
+        groups={column: _per_group(task, answers.groups[column][0], tally.sums[column]) for column in task.report_by},
+        counts={name: int(totals[name][0]) for name in task.metrics.counts},
+        entry=tally.entry,
+        source=task.source,
+        scheme=answers.scheme,
+        split=answers.subset,
+        kit=answers.is_kit,
+        rows=len(answers.scored),
+        unit=task.unit,
+        units=units,
+        simulated=answers.store.manifest.simulated,
+        warning=record.leak and f"the scheme {record.scheme} leaks: {record.leak}.",
+        fingerprint=answers.fingerprint,
+        metric_version=task.metrics.version,
+    )
 
 
 def _read(submission: Any, task: Task) -> tuple[str, Submission]:
@@ -103,26 +159,13 @@ def _read(submission: Any, task: Task) -> tuple[str, Submission]:
         return "submission", Submission(path, task, "The submission")
 
 
-def _other_subset(store: Store, ids: pa.Array, scheme: str, subset: str) -> list[str]:
-    """Advice, if the ids are exactly those of another stored subset."""
-    for name, record in store.manifest.splits.items():
-        for other in SUBSETS:
-            if record.rows[other] == len(ids) and (name, other) != (scheme, subset):
-                expected = read_subset_file(subset_path(store, name, other), ["id"])["id"]
-                if pc.all(pc.is_in(expected, ids)).as_py():
-                    return [f"its ids are those of another subset: give --scheme {name} --split {other}"]
-    return []
-
-
 def _scores(task: Task, sums: Mapping[str, Array]) -> dict[str, Array]:
     with np.errstate(divide="ignore", invalid="ignore"):
         return task.metrics.scores(sums)
 
 
-def _per_group(task: Task, terms: Mapping[str, Array], column: pa.ChunkedArray) -> dict[str, dict[str, Any]]:
-    names, codes = group_codes(column)
-    sums = group_sums(terms, codes)
-    scores = _scores(task, sums)
+def _per_group(task: Task, names: Sequence[str], sums: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
+    scores = {metric: values.tolist() for metric, values in _scores(task, sums).items()}
     return {
         name: {"rows": int(sums["rows"][index]), **{k: _defined(v[index]) for k, v in scores.items()}}
         for index, name in enumerate(names)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from berthdata.arrays import as_rows, group_codes, rows_column
+from berthdata.arrays import as_rows, group_codes, rows_column, with_columns
 from berthdata.evaluation.scoring import primary_scorer
 from berthdata.models.base import Model
 from berthdata.models.training import fit
@@ -59,7 +59,7 @@ class Study:
 
     def without(self, columns: Sequence[str]) -> float:
         """The validation score of the model when it learns with these columns all 0."""
-        train, val = (_with(table, _zeros(table, columns)) for table in (self.train, self.val))
+        train, val = (with_columns(table, _zeros(table, columns)) for table in (self.train, self.val))
         return self._score(self._fit(train, val), val)
 
     def _ranks(self) -> Any:
@@ -79,7 +79,7 @@ def importances(task: Task, model: str, fitted: Model, val: pa.Table, seed: int 
     score, blind, random = primary_scorer(task, val), task.blind(val), np.random.default_rng(seed)
     whole, sign, losses = score(fitted.predict(blind)), -1 if task.metrics.higher_is_better else 1, {}
     for name in task.models[model].inputs:
-        shuffled = (_with(blind, {name: val[name].take(random.permutation(len(val)))}) for _ in range(_SHUFFLES))
+        shuffled = (with_columns(blind, {name: val[name].take(random.permutation(len(val)))}) for _ in range(_SHUFFLES))
         losses[name] = sign * (float(np.mean([score(fitted.predict(table)) for table in shuffled])) - whole)
     return dict(sorted(losses.items(), key=lambda entry: -entry[1]))
 
@@ -87,7 +87,3 @@ def importances(task: Task, model: str, fitted: Model, val: pa.Table, seed: int 
 def _zeros(table: pa.Table, columns: Sequence[str]) -> dict[str, Any]:
     blanks = {name: np.zeros(as_rows(table[name]).shape) for name in columns}
     return {name: rows_column(blank) if blank.ndim > 1 else pa.array(blank) for name, blank in blanks.items()}
-
-
-def _with(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
-    return pa.table({name: columns.get(name, table[name]) for name in table.column_names})

@@ -49,7 +49,7 @@ def reproduce(
         models: By default all. The analyses cover the ones named here, or else those that the paper analyses.
         search: Cross-validate `trials` settings on the training groups, and train with the best.
     """
-    store = info(root)
+    (store := info(root)).refuse_kit()
     task, folder = task_of(store.manifest.source), Path(out).expanduser() if out else store.root / "reproduction"
     paper = task.paper or Paper(citation="", columns=(task.metrics.primary,), figures={}, data="")
     schemes, models = ([names] if isinstance(names, str) else names for names in (schemes, models))

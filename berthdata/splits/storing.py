@@ -48,7 +48,8 @@ def split(
     Asking again for a stored split changes nothing, or adds it in another format. Replacing it with
     different content needs `overwrite`.
     """
-    folder = info(root).root
+    (store := info(root)).refuse_kit()
+    folder = store.root
     scheme, name = scheme.lower(), name or scheme.lower()
     val, test = ([groups] if isinstance(groups, str) else groups for groups in (val, test))
     if format not in WRITERS:

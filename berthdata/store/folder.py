@@ -74,6 +74,10 @@ class Store:
             f"Give one of these as the scheme, or run `berthdata split {shell_word(self.root)} --scheme NAME`."
         )
 
+    def refuse_kit(self) -> None:
+        if self.manifest.kit:
+            raise InputError(f"{self.root} is a kit, which has one split and no recordings. Give a built data set.")
+
     def to_dict(self) -> dict[str, Any]:
         return {"root": str(self.root), **self.manifest.to_dict()}
 
@@ -103,14 +107,14 @@ class Store:
             first, *others = [f"{rows:,} {reason}" for reason, rows in step.dropped.items()] or [""]
             steps.append([step.name, f"{step.rows_in:,}", f"{step.kept:,}", first])
             steps += [["", "", "", reason] for reason in others]
+        kind = "kit" if manifest.kit else "data set"
         lines = [
-            f"{self.root}: {'simulated ' * manifest.simulated}{manifest.source} data set, "
+            f"{self.root}: {'simulated ' * manifest.simulated}{manifest.source} {kind}, "
             f"format version {manifest.format_version}",
-            f"Inputs: {some(entry['name'] for entry in manifest.inputs)}",
+            f"Inputs: {some(entry['name'] for entry in manifest.inputs)}" * bool(manifest.inputs),
             f"Licence: {manifest.licence}",
-            "Tables: " + ", ".join(f"{rows:,} {name}" for name, rows in manifest.tables.items()),
-            "Rows",
-            aligned(steps, "  "),
+            ("Tables: " + ", ".join(f"{rows:,} {name}" for name, rows in manifest.tables.items())) * (not manifest.kit),
+            f"Rows\n{aligned(steps, '  ')}" * bool(manifest.steps),
             *(f"{title}\n{aligned(rows, '  ')}" for title, rows in manifest.summaries.items()),
             self.describe_splits(manifest.splits) if manifest.splits else "",
             f"No default split. {manifest.no_split}" if manifest.no_split else "",
@@ -143,9 +147,14 @@ def info(root: StrPath) -> Store:
 
 def commit_manifest(change: Transaction, manifest: Manifest, earlier_files: Iterable[str]) -> None:
     """Add the staged files to the manifest, and put them and it in place of the earlier ones."""
+    from berthdata.publishing.describing import stage_descriptions
+
     manifest.files |= {
         name: file_record(change.staging / name) for name in change.staged() if name not in manifest.files
     }
     manifest.files = dict(sorted(manifest.files.items()))
+    stage_descriptions(
+        change, manifest, read_manifest(change.root).descriptions if (change.root / MANIFEST).exists() else {}
+    )
     write_json(change.path(MANIFEST), manifest.to_dict())
     change.commit(remove=set(earlier_files) - set(manifest.files))

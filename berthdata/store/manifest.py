@@ -108,7 +108,9 @@ class Manifest:
     no_split: str | None = None
     splits: dict[str, SplitRecord] = field(default_factory=dict)
     files: dict[str, FileRecord] = field(default_factory=dict)
-    #: True for a public kit: one split whose test subset has no answers, and no tables.
+    #: The card and the Croissant metadata. Users may edit them, so they are not among `files`.
+    descriptions: dict[str, FileRecord] = field(default_factory=dict)
+    #: True for a public kit: one split, whose test subset has no answers.
     kit: bool = False
     #: Of the inputs, settings and code. A build with the same key has nothing to do.
     build_key: str = ""

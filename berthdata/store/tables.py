@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from berthdata.errors import InputError, NotFoundError
@@ -66,6 +68,31 @@ def table_paths(store: Store, name: str) -> list[Path]:
     if name not in store.manifest.tables:
         raise NotFoundError(f"{store.root} has no table {name!r}; it has {', '.join(store.manifest.tables)}.")
     return [inside(store.root, file, MANIFEST) for file in store.manifest.table_files(name)]
+
+
+def read_group(store: Store, name: str, column: str, group: str, columns: Sequence[str] | None = None) -> pa.Table:
+    """The rows of one recording, berthing or voyage, from only the parts that can hold them."""
+    parts = [path for path, low, high in index_groups(store, name, column) if low <= group <= high]
+    wanted = columns and [column, *columns]
+    table = read_parts(parts, wanted) if parts else read_parquet(table_paths(store, name)[0], wanted)[:0]
+    return table.filter(pc.equal(table[column], group))
+
+
+def index_groups(store: Store, name: str, column: str) -> list[tuple[Path, str, str]]:
+    """Each part that has rows, with the least and greatest of a text column."""
+    return _index(tuple(table_paths(store, name)), column, store.manifest.build_key)
+
+
+@lru_cache(16)
+def _index(paths: tuple[Path, ...], column: str, build: str) -> list[tuple[Path, str, str]]:
+    found = []
+    for path in paths:
+        with reading(path):
+            metadata = pq.read_metadata(path)
+        place = [metadata.schema.column(at).path for at in range(metadata.num_columns)].index(column)
+        ranges = [metadata.row_group(at).column(place).statistics for at in range(metadata.num_row_groups)]
+        found += [(path, min(own.min for own in ranges), max(own.max for own in ranges))] if ranges else []
+    return found
 
 
 def load_table(root: StrPath, name: str, columns: Sequence[str] | None = None) -> pa.Table:

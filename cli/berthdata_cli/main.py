@@ -7,7 +7,7 @@ import click
 
 from berthdata import __version__
 from berthdata.errors import BerthdataError
-from berthdata_cli import ais, common, lidar, models, rbad
+from berthdata_cli import ais, common, lidar, models, rbad, sharing
 
 _FIXES = {
     errno.ENOSPC: "Free some disk space and run the command again; finished work is kept.",
@@ -42,7 +42,15 @@ def main() -> None:
     """
 
 
-for _command in (*common.COMMANDS, *models.COMMANDS, rbad.inspect, rbad.live, lidar.contact, ais.unusual):
+for _command in (
+    *common.COMMANDS,
+    *models.COMMANDS,
+    *sharing.COMMANDS,
+    rbad.inspect,
+    rbad.live,
+    lidar.contact,
+    ais.unusual,
+):
     main.add_command(_command)
 main.add_command(
     click.Group("download", {"rbad": rbad.download, "ais": ais.download}, help="Fetch published recordings.")
@@ -61,4 +69,10 @@ main.add_command(
         help="Write simulated raw files.",
     )
 )
-main.add_command(click.Group("export", {"geojson": ais.geojson}, help="Write a data set in another form."))
+main.add_command(
+    click.Group(
+        "export",
+        {"kit": sharing.kit, "labels": rbad.labels, "geojson": ais.geojson},
+        help="Write a data set in another form.",
+    )
+)

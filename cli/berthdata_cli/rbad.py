@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 import rbad_tools
+from berthdata.text import count
 from berthdata_cli import options
 from rbad_tools.settings import RadarSettings
 
@@ -93,3 +94,11 @@ def live(**arguments: Any) -> None:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+@click.command()
+@options.data_set
+@click.option("--out", required=True, metavar="FOLDER", help="Where to write R-BAD's folder of labelled CSVs.")
+def labels(root: str, out: str) -> None:
+    """Write the labels, with your marks, in R-BAD's own CSV format."""
+    click.echo(f"Wrote {count(len(rbad_tools.export_labels(root, out)), 'file')} under {out}.")

@@ -38,7 +38,17 @@ def add_raw(build: Build, root: Path, sources: Sequence[Source], curation: Curat
         source, video = job
         starts = [source.video_start_ns, *(radar.start_ns for radar in source.radars)]
         names = [[file.location.parent.name, file.location.name] for file in [*source.files, *source.spare_videos]]
-        return [key, asdict(source.recording), list(map(content, source.files)), starts, names, video and video.report]
+        # A visit's name holds its source's stem.
+        marked = {name: own for name, own in curation.starts.items() if source.recording.stem in name}
+        return [
+            key,
+            marked,
+            asdict(source.recording),
+            list(map(content, source.files)),
+            starts,
+            names,
+            video and video.report,
+        ]
 
     fps, manifest = curation.settings.video_fps, build.manifest
     files = [source.video for source in sources if source.video and source.radar_files]

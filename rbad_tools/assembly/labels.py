@@ -1,15 +1,18 @@
 """Labelled files to the table `labelled`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from berthdata.archives import DamagedArchiveError
+from berthdata.arrays import as_numpy, with_columns
 from berthdata.building import Build
 from berthdata.errors import InputError
 from berthdata.store.manifest import Step, sum_steps
@@ -19,16 +22,25 @@ from rbad_tools.assembly.linking import RawRecording, candidates_for, link
 from rbad_tools.assembly.origins import RecordingFile, refuse_namesakes
 from rbad_tools.assembly.summaries import add_tracking_quality
 from rbad_tools.labelled import parse_labelled
+from rbad_tools.marks.journal import UNMARKED, Marks
+from rbad_tools.marks.matching import MarkedPoints
+from rbad_tools.published import FRAMES_PER_SECOND
 from rbad_tools.settings import RadarSettings
 
-_Job = tuple[RecordingFile, list[RawRecording], bool]
+_Job = tuple[RecordingFile, Marks, list[RawRecording], bool]
 
 
 def add_labelled(
-    build: Build, entries: Sequence[RecordingFile], raws: Sequence[RawRecording], settings: RadarSettings
+    build: Build,
+    entries: Sequence[RecordingFile],
+    raws: Sequence[RawRecording],
+    marks: Mapping[str, Marks],
+    settings: RadarSettings,
 ) -> dict[RecordingFile, dict[str, Any]]:
     """Returns, for each file that could be used, its columns of the table `recordings`."""
-    jobs: list[_Job] = [(entry, *candidates_for(entry.recording, raws)) for entry in entries]
+    jobs: list[_Job] = [
+        (entry, marks.get(entry.recording.name, Marks()), *candidates_for(entry.recording, raws)) for entry in entries
+    ]
     pieces = build.pieces(partial(_write, settings=settings), jobs, partial(_key, settings=settings), "Reading labels")
     manifest, used = build.manifest, {}
     for entry, piece in zip(entries, pieces, strict=True):
@@ -53,13 +65,13 @@ def add_labelled(
 
 
 def _key(job: _Job, settings: RadarSettings) -> list[Any]:
-    entry, candidates, by_name = job
+    entry, marks, candidates, by_name = job
     raws = [[raw.row["recording"], raw.piece.files, asdict(settings)] for raw in candidates]
-    return [asdict(entry.recording), entry.content, raws, by_name]
+    return [asdict(entry.recording), entry.content, marks.digest, raws, by_name]
 
 
 def _write(job: _Job, folder: Path, settings: RadarSettings) -> dict[str, Any]:
-    entry, candidates, by_name = job
+    entry, marks, candidates, by_name = job
     try:
         parsed = parse_labelled(entry.file, entry.recording)
     except DamagedArchiveError:
@@ -69,15 +81,24 @@ def _write(job: _Job, folder: Path, settings: RadarSettings) -> dict[str, Any]:
     report = {"step": asdict(parsed.step), "flagged": parsed.flagged, "problems": parsed.problems}
     if not parsed.table.num_rows:
         return report | {"problems": parsed.problems or ["It has a header and no rows"]}
-    table, links = link(parsed.table, candidates, by_name, settings)
-    write_parquet(table, folder / "labelled.parquet")
-    summary = {
+    labels = in_file = as_numpy(parsed.table["label"])
+    if marks.tracks:
+        marked = MarkedPoints(parsed.table, FRAMES_PER_SECOND).labels(marks.tracks)[0]
+        labels = np.where(marked == UNMARKED, in_file, marked)
+        parsed.flagged["relabelled_rows"] = int((labels != in_file).sum())
+    table, links = link(with_columns(parsed.table, {"label": labels}), candidates, by_name, settings)
+    write_parquet(table.append_column("file_label", pa.array(in_file)), folder / "labelled.parquet")
+    return report | links | {"summary": label_summary(table, links["raw_recording"])}
+
+
+def label_summary(table: pa.Table, raw_recording: str | None) -> dict[str, Any]:
+    """One recording's columns of the table `recordings`."""
+    return {
         "labelled_clusters": table.num_rows,
         "dock_clusters": pc.sum(table["label"]).as_py(),
         "labelled_points": pc.sum(table["num_points"]).as_py(),
-        "raw_recording": links["raw_recording"],
+        "raw_recording": raw_recording,
     }
-    return report | links | {"summary": summary}
 
 
 def _flag_notes(flagged: Counter[str]) -> list[str]:
@@ -88,6 +109,8 @@ def _flag_notes(flagged: Counter[str]) -> list[str]:
             f"{flagged['duplicate_rows_with_conflicting_labels']:,} of them with conflicting labels. "
             "All are kept, and flagged in the column `duplicate`."
         )
+    if changed := flagged["relabelled_rows"]:
+        notes.append(f"Your marks change the label of {count(changed, 'cluster')}; `file_label` has the files' own.")
     if wrong := flagged["rows_with_wrong_num_points"]:
         notes.append(f"In {count(wrong, 'row')} Num_Points disagrees with Points; the points were counted.")
     if computed := flagged["rows_with_computed_centroid"]:

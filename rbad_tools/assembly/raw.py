@@ -1,7 +1,7 @@
 """One raw recording to its parts of the tables `frames`, `detections` and `clusters`."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,8 @@ class Curation:
     cfg: InputFile | None = None
     stages: StageTable | None = None
     visits: list[Visit] | None = None
+    #: By recording, the frames at which the user marked the start of a stage.
+    starts: Mapping[str, Sequence[tuple[int, str]]] = field(default_factory=dict)
 
     def write(self, job: tuple[Source, Piece | None], folder: Path) -> dict[str, Any]:
         tables, report = self.curate(*job)
@@ -66,8 +68,10 @@ class Curation:
             stage = np.full(len(frames.frame), STAGES.index(recording.stage) if recording.stage else NO_STAGE)
             if self.stages and intervals:
                 stage = self.stages.codes(intervals, frames.time, whole.time[0], whole.time[-1])
-                if outside := int((stage == NO_STAGE).sum()):
-                    findings.append(Finding("frames", "noted", "kept with no stage", outside))
+            for frame, name in self.starts.get(recording.name, ()):
+                stage[frames.frame >= frame] = STAGES.index(name)
+            if intervals and (outside := int((stage == NO_STAGE).sum())):
+                findings.append(Finding("frames", "noted", "kept with no stage", outside))
             video_frame = loaded.video_frame[np.searchsorted(whole.frame, frames.frame)]
             parts, row, step = self._tables(recording, frames, stage, video_frame, index)
             row |= {"attempt": attempt, "bytes": size * len(frames.frame) // len(whole.frame)}

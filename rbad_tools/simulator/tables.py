@@ -5,20 +5,24 @@ from pathlib import Path
 
 import pandas as pd
 
+from rbad_tools import labelled
 from rbad_tools.published import FRAMES_PER_SECOND
 from rbad_tools.simulator.labelling import Cluster
 from rbad_tools.simulator.radars import CHIPS, by_frame
 
 
 def write_labelled(path: Path, clusters: list[Cluster]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["Time", "Frame_ID", "Tracking_ID", "X", "Y", "Z", "Num_Points", "Points", "Dock_Label"])
-        for cluster in clusters:
-            last_frame = (cluster.second + 1) * FRAMES_PER_SECOND - 1
-            centroid = cluster.points[:, :3].mean(axis=0).round(2).tolist()
-            measured = [*centroid, len(cluster.points), cluster.points.tolist()]
-            writer.writerow([clock(cluster.second, ":"), last_frame, cluster.track, *measured, int(cluster.is_dock)])
+    rows = (
+        (
+            (c.second + 1) * FRAMES_PER_SECOND - 1,
+            c.track,
+            c.points[:, :3].mean(axis=0).round(2),
+            c.points,
+            int(c.is_dock),
+        )
+        for c in clusters
+    )
+    labelled.write_labelled(path, rows)
 
 
 def write_raw(path: Path, detections: pd.DataFrame, seconds: int, start: float) -> None:

@@ -1,0 +1,1 @@
+"""Looking through recordings, and marking them."""
