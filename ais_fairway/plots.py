@@ -71,7 +71,7 @@ def _map(subject: Subject) -> Figure:
         axes.add_collection(
             LineCollection([lines[v] for v in own], colors=colour, linewidths=0.6, alpha=0.5, label=label)
         )
-    for number, voyage in enumerate(() if shown is None else shown):
+    for number, voyage in enumerate(shown := [] if shown is None else list(shown)):
         if subject.submission is None:
             axes.plot(*lines[voyage].T, ".-", label=names[voyage])
             continue
@@ -83,9 +83,9 @@ def _map(subject: Subject) -> Figure:
             LineCollection(list(np.stack(both, axis=1)[:: 1 + len(both[0]) // 12]), colors=f"C{number}", linewidths=0.5)
         )
         axes.plot(*both[0].T, color=f"C{number}", linewidth=2, label=names[voyage])
-        axes.plot(*both[1].T, "--", color=f"C{number}", linewidth=1.5, label="its prediction")
+        axes.plot(*both[1].T, "--", color=f"C{number}", linewidth=1.5, label="predicted" * (number == len(shown) - 1))
     axes.autoscale()
-    figure.legend(loc="outside lower center", ncols=4, fontsize="small")
+    figure.legend(loc="outside lower center", ncols=3, fontsize="small")
     return figure
 
 

@@ -11,9 +11,10 @@ from berthdata.arrays import Array, as_matrix, as_numpy
 from berthdata.plotting import NothingToDrawError, Subject
 from berthdata.store.tables import load_table
 from rbad_tools.metrics import precision_and_recall
+from rbad_tools.published import FRAMES_PER_SECOND
 from rbad_tools.review.scene import Scene, scene_rows
 
-_TRAIL = 30
+_TRAIL, _MARGIN_M = 30, 12
 _KINDS = {1: (", dock", "C2"), 0: (", no dock", "0.35"), -1: ("", "0.35")}
 _ACROSS, _ALONG = "Z, across the ship (m)", "Y, along the boresight (m)"
 
@@ -77,6 +78,10 @@ def _radar(subject: Subject) -> Figure:
                 bbox=box,
                 fontsize="small",
             )
+    if len(now := centroids[scene.sequence == sequence]):  # stray echoes would set the scale
+        low, high = now.min(axis=0) - _MARGIN_M, now.max(axis=0) + _MARGIN_M
+        for axes, (across, up) in zip(figure.axes, ([1, 0], [2, 1]), strict=False):
+            axes.set(xlim=(low[across], high[across]), ylim=(low[up], high[up]), adjustable="box")
     return figure
 
 
@@ -88,18 +93,19 @@ def _paths(subject: Subject) -> Figure:
     clusters = load_table(
         subject.store.root, "labelled", ["recording", "port", "frame", "track", "y", "z", "label"]
     ).to_pandas()
-    docks = clusters[clusters["label"] == 1]
+    docks, rows = clusters[clusters["label"] == 1], scene_rows(subject.store)
     if subject.of:
         name = subject.chosen(sorted({*docks["recording"], *docks["port"]}), "port or recording")
         docks = docks[(docks["recording"] == name) | (docks["port"] == name)]
     figure, (top, closing) = subject.figure("The dock's path in each recording", 1, 2, (11, 5))
     for number, (port, own) in enumerate(docks.groupby("port")):
         colour = pyplot.get_cmap("tab20")(2 * number % 20 + number // 10 % 2)
-        for _, recording in own.groupby("recording"):
+        for name, recording in own.groupby("recording"):
+            period = (rows[name]["period_ms"] or 1000 / FRAMES_PER_SECOND) / 1000
             for _, track in recording.groupby("track"):
                 (line,) = top.plot(track["z"], track["y"], color=colour, linewidth=0.9)
                 closing.plot(
-                    track["frame"] - recording["frame"].max(),
+                    (track["frame"] - recording["frame"].max()) * period,
                     np.hypot(track["y"], track["z"]),
                     color=colour,
                     linewidth=0.9,
@@ -107,7 +113,7 @@ def _paths(subject: Subject) -> Figure:
         line.set_label(f" {port}".replace("$", r"\$"))
     top.set(xlabel=_ACROSS, ylabel=_ALONG)
     top.set_aspect("equal", "datalim")
-    closing.set(xlabel="Time before its last cluster (frames)", ylabel="Range (m)")
+    closing.set(xlabel="Time to its last cluster (s)", ylabel="Range (m)")
     if len(docks):
         figure.legend(loc="outside right center", fontsize="small")
     return figure

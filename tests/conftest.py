@@ -11,7 +11,7 @@ import rbad_tools
 from berthdata_cli.main import main
 from tests.support.server import Server
 
-os.environ["MPLBACKEND"] = "Agg"
+os.environ |= {"MPLBACKEND": "Agg", "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
 # Tests run side by side.
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -43,6 +43,28 @@ def server(monkeypatch):
         for host in ("ZENODO", "NOAA", "DMA"):
             monkeypatch.setenv(f"BERTHDATA_{host}_URL", running.url)
         yield running
+
+
+@pytest.fixture(scope="session")
+def _browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def page(_browser):
+    """Fails the test if a script fails or the page asks for anything that is not on loopback."""
+    faults = []
+    with _browser.new_context(viewport={"width": 1400, "height": 800}) as context:
+        opened = context.new_page()
+        opened.on("pageerror", faults.append)
+        opened.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1", "file:")) or faults.append(sent.url))
+        yield opened
+    assert not faults
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from scipy.interpolate import make_interp_spline
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -35,7 +36,7 @@ class ApproachNetwork(nn.Module):
         nn.init.zeros_(self.weights[-1])
         # Knots lie closer together early on, where paths bend most.
         knots, ahead = np.linspace(1, future**0.7, min(_KNOTS, future)), np.arange(1, future + 1)
-        blend = np.array([np.interp(ahead**0.7, knots, row) for row in np.eye(len(knots))])
+        blend = make_interp_spline(knots, np.eye(len(knots)), k=min(len(knots) - 1, 3))(ahead**0.7).T
         reach = _STEPS_OF_MOMENTUM * -np.expm1(-ahead / _STEPS_OF_MOMENTUM)
         curves = np.concatenate([blend * factor for factor in (reach, ahead / max(future, 30), 1, reach)])
         self.register_buffer("curves", torch.tensor(curves, dtype=torch.float32))

@@ -21,7 +21,7 @@ from lidar_berth.models.timing import futures, require_timing, timing_of
 _WINDOWS_AT_ONCE = 2048
 _FEWEST_BATCHES, _MOST_BATCHES = 10, 100
 _ALTERED_SHARE, _STRETCH = 0.8, 0.5
-_CLEARANCE_WEIGHT = 0.3
+_CLEARANCE_WEIGHT, _AFTERWARDS_WEIGHT = 0.3, 0.03
 _MOST_CALIBRATION_WINDOWS = 10_000
 
 
@@ -52,7 +52,8 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
         ends = np.where(np.isnan(ends), shown[last_rows, :, -1], ends)
         ends[:, HEADING] -= 2 * np.pi * np.round((ends[:, HEADING] - shown[:, HEADING, -1]) / (2 * np.pi))
         whole = np.concatenate([shown, following], axis=2)
-        known, poses, finals = model.tensor(~np.isnan(whole)), model.tensor(np.nan_to_num(whole)), model.tensor(ends)
+        held = np.where(np.isnan(whole), ends[..., None], whole)
+        known, poses, finals = model.tensor(~np.isnan(whole)), model.tensor(held), model.tensor(ends)
         choices = [model.tensor(np.flatnonzero(~own), torch.int64) for own in unseen]
 
         def loss_of(batch: Array) -> Tensor:
@@ -128,4 +129,6 @@ def _loss(predicted: Tensor, actual: Tensor, known: Tensor) -> Tensor:
     apart = sum((error.square().sum(dim=2) + 1e-6).sqrt() for error in (mid + ends, mid, mid - ends)) / 3
     clearance = (predicted[:, :, CLEARANCE].asinh() - actual[:, :, CLEARANCE].asinh()).abs() * known[:, :, CLEARANCE]
     real = known[:, :, ALONG]
-    return (((apart + _CLEARANCE_WEIGHT * clearance) * real).sum(dim=2) / real.sum(dim=2)).mean()
+    # Past a berthing's end nothing is scored, but a forecast there should still leave the ship at its berth.
+    afterwards = _AFTERWARDS_WEIGHT * (apart * (1 - real)).mean()
+    return (((apart + _CLEARANCE_WEIGHT * clearance) * real).sum(dim=2) / real.sum(dim=2)).mean() + afterwards
