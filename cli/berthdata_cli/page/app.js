@@ -16,6 +16,7 @@ const page = {
   open,
   seek,
   draw,
+  isPlaying: () => isPlaying,
   step: () => Math.floor(position),
 };
 

@@ -7,7 +7,7 @@ import { drawTimeline } from "./timeline.js";
 const RADAR_COLOURS = ["#5aa9ff", "#ffb454", "#d68cff", "#4fd8d0", "#f0e664", "#ff8fa3"];
 const LABEL_COLOURS = { 1: "#4cd07d", 0: "#8794a3", "-1": "#ffffff" };
 const LABEL_NAMES = { 1: " dock", 0: " no dock", "-1": "" };
-const WRONG = "#ff5c5c", TRAIL = 30;
+const WRONG = "#ff5c5c", TRAIL = 30, IMAGES_KEPT = 40;
 const hiddenRadars = new Set();
 
 export class RadarView {
@@ -24,7 +24,7 @@ export class RadarView {
   };
 
   constructor(name, data, page) {
-    Object.assign(this, { name, data, page, saving: Promise.resolve(), rowsOf: new Map() });
+    Object.assign(this, { name, data, page, saving: Promise.resolve(), rowsOf: new Map(), images: new Map() });
     data.track.forEach((track, row) => (this.rowsOf.get(track) ?? this.rowsOf.set(track, []).get(track)).push(row));
     const [low, high] = data.bounds, pick = (track) => this.pick(track);
     this.charts = [
@@ -72,8 +72,25 @@ export class RadarView {
     const { frames, build, lastFrame } = this.data, query = { name: this.name, build };
     const frame = Math.min(step * frames + Math.min(Math.floor(share * frames), frames - 1), lastFrame);
     if (this.fetched?.[0] !== step) this.fetched = [step, request("step", { ...query, index: step })];
-    const image = this.video && request("image", { ...query, index: frame }).catch((error) => error.message);
-    return Promise.all([this.fetched[1], image, frame]);
+    return Promise.all([this.fetched[1], this.video && this.image(frame), frame]);
+  }
+
+  image(frame) {
+    const image = this.images.get(frame) ?? request("image", { name: this.name, build: this.data.build, index: frame }).catch((error) => error.message);
+    this.images.delete(frame);
+    this.images.set(frame, image);
+    if (this.images.size > IMAGES_KEPT) this.images.delete(this.images.keys().next().value);
+    return image;
+  }
+
+  /** While the user looks, decode the next steps' frames: with large video each takes longer than a step may. */
+  async readAhead(step) {
+    const way = Math.sign(step - (this.shown ?? -1)) || 1, { frames, lastFrame, first, last } = this.data;
+    this.shown = step;
+    await new Promise((resume) => setTimeout(resume, 20));
+    for (const next of [step + way, step + 2 * way, step - way]) {
+      if (this.page.step() === step && next >= first && next <= last) await this.image(Math.min((next + 1) * frames - 1, lastFrame));
+    }
   }
 
   draw(step, [{ points, radars, firstRow, boxes }, image, frame]) {
@@ -93,6 +110,7 @@ export class RadarView {
       });
     }
     if (this.video) this.drawVideo(image);
+    if (this.video && !this.page.isPlaying()) this.readAhead(step);
     this.listTracks();
     this.undo.disabled = !data.changes;
     drawTimeline($("timeline"), this, step);
@@ -105,7 +123,6 @@ export class RadarView {
     if (!image?.width) return Object.assign(context, { fillStyle: "#93a0af" }).fillText(image ?? "No video frame", 12, 24, width - 24);
     const scale = Math.min(width / image.width, height / image.height);
     context.drawImage(image, (width - image.width * scale) / 2, (height - image.height * scale) / 2, image.width * scale, image.height * scale);
-    image.close();
   }
 
   listTracks() {
