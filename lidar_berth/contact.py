@@ -1,6 +1,7 @@
 """The speed and angle at which a ship is forecast to reach the berth, against the terminal's own limits."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,6 @@ from berthdata.store.folder import StrPath, info
 from berthdata.store.outputs import table_target, write_table
 from berthdata.task import task_of
 from berthdata.text import aligned, count
-from lidar_berth.models.timing import clearances, histories
 
 _WARNINGS = np.array(["", "possibly over", "over"])
 
@@ -48,8 +48,9 @@ def forecast_contact(
     samples = samples_for(trained, store, scheme, split)
     if not samples.num_rows:
         raise InputError(f"{store.root} has no window to forecast from. `berthdata info` says why.")
-    forecast, rows = trained.model.predict(task.blind(samples)), np.arange(samples.num_rows)
-    gap = np.hstack([clearances(histories(samples))[:, -1:], forecast["clearance"]]) - contact_m
+    model: Any = trained.model
+    forecast, rows = model.predict(task.blind(samples)), np.arange(samples.num_rows)
+    gap = np.hstack([model.clearance_now(samples)[:, None], forecast["clearance"]]) - contact_m
     step, seconds = (gap[:, 1:] <= 0).argmax(axis=1), as_numpy(samples["step_seconds"])
     before, after = gap[rows, step], gap[rows, step + 1]
     is_foreseen = (gap[:, 0] > 0) & (after <= 0)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from berthdata.arrays import Array, compiled
+from berthdata.store.hdf5 import new_hdf5
 from lidar_berth.filters import as_points
 from lidar_berth.settings import LidarSettings
 
@@ -27,7 +27,7 @@ def packed_image(points: Array, water_level: float, settings: LidarSettings) -> 
 
 def write_images(path: Path, times: Array, packed: Iterable[bytes], settings: LidarSettings) -> None:
     side = settings.image_pixels
-    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+    with new_hdf5(path) as file:
         file.attrs["metres"] = settings.image_metres
         file.create_dataset("time", data=times, track_times=False)
         images = file.create_dataset(

@@ -18,9 +18,11 @@ from berthdata.text import count, some
 
 def submission_table(columns: Mapping[str, Any]) -> pa.Table:
     """Columns as a submission. Forecasts, with a row of steps for each id, get a row for each step."""
-    arrays = {name: values if name == "id" else np.asarray(values) for name, values in columns.items()}
-    shapes = {values.shape for name, values in arrays.items() if name != "id"}
     try:
+        # Tensors may be on a GPU, or have gradients.
+        columns = {name: own.numpy(force=True) if hasattr(own, "detach") else own for name, own in columns.items()}
+        arrays = {name: values if name == "id" else np.asarray(values) for name, values in columns.items()}
+        shapes = {values.shape for name, values in arrays.items() if name != "id"}
         if "id" not in arrays or len(shapes) != 1 or len(shape := shapes.pop()) != 2:
             return pa.table(dict(columns))
         ids = pa.chunked_array([arrays["id"]]) if not isinstance(arrays["id"], pa.ChunkedArray) else arrays["id"]

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from berthdata.arrays import Array, as_column, as_numpy, ragged_arrays, ragged_column
+from berthdata.store.hdf5 import new_hdf5
 
 _SCHEMA = "arrow_schema"
 _CHUNK_ROWS = 16_384
@@ -43,8 +44,7 @@ def hdf5_writer(path: Path) -> Iterator[Callable[[pa.Table], None]]:
                     stored.resize(len(stored) + len(array), 0)
                     stored[-len(array) :] = array
 
-    # A group's attributes are limited to 64 kB unless their order is tracked.
-    with h5py.File(path, "w", track_order=True, locking=False) as file:
+    with new_hdf5(path) as file:
         yield append
 
 

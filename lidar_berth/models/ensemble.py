@@ -83,6 +83,10 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
         forecast = self._forecast(samples)
         return forecast | ranges(self.notes["ranges"], samples, forecast)
 
+    def clearance_now(self, samples: pa.Table) -> Array:
+        """As measured or, with no measurement, beyond where the training ships came to rest."""
+        return Berth(*self.notes["berth"]).shown(samples)[:, CLEARANCE, -1]
+
     def _forecast(self, samples: pa.Table, members: Array | None = None) -> dict[str, Array]:
         """By the mean of the members that `members`, `(members, windows)`, marks; by default of all."""
         berth, timing, size = Berth(*self.notes["berth"]), timing_of(samples), len(self.network.biases[0])

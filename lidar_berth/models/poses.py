@@ -9,8 +9,9 @@ import pyarrow as pa
 from berthdata.arrays import Array, as_numpy, group_codes
 from berthdata.geo import wrapped
 from lidar_berth.models.approach import ACROSS, ALONG, CLEARANCE, HALF_LENGTH, HEADING
-from lidar_berth.models.timing import clearances, futures, histories
+from lidar_berth.models.timing import futures, histories
 from lidar_berth.states import POINTS, TARGETS
+from lidar_berth.windows import INPUTS
 
 _FEWEST_STEPS, _MOST_STEPS = 3, 16
 
@@ -22,6 +23,8 @@ class Berth:
     x: float
     y: float
     heading: float
+    #: How far the nearer end of the centre line then is from the berth line.
+    stand_off: float
 
     @classmethod
     def of(cls, train: pa.Table) -> Self:
@@ -30,13 +33,14 @@ class Berth:
         doubled = np.exp(2j * np.radians(final[:, TARGETS.index("angle")]))
         heading = np.angle(np.median(doubled.real) + 1j * np.median(doubled.imag)) / 2
         x, y = np.median(final[:, 2:4], axis=0).tolist()
-        return cls(x, y, float(heading))
+        return cls(x, y, float(heading), float(np.median(_nearer_end(final))))
 
     def shown(self, samples: pa.Table) -> Array:
         """`(windows, 5, steps)`. The heading has no jumps, and ends within half a turn of 0."""
         history = histories(samples)[:, -_MOST_STEPS:]
         history = np.pad(history, [(0, 0), (max(_FEWEST_STEPS - history.shape[1], 0), 0), (0, 0)], "edge")
-        return self._poses(history, clearances(history), 0)
+        measured = history[..., INPUTS.index("clearance")]
+        return self._poses(history, np.where(np.isnan(measured), _nearer_end(history) - self.stand_off, measured), 0)
 
     def following(self, train: pa.Table, shown: Array) -> Array:
         """The same for the futures; NaN where unknown. A step's clearance is in the window that ends there."""
@@ -66,6 +70,10 @@ class Berth:
         anchor = heading[:, :1] if np.ndim(near_degrees) else heading[:, -1:]
         heading += wrapped(anchor, near_degrees) - anchor
         return np.stack([place.real, place.imag, np.radians(heading), np.abs(bow - stern) / 2, clearance], axis=1)
+
+
+def _nearer_end(states: Array) -> Array:
+    return np.minimum(states[..., TARGETS.index("bow_y")], states[..., TARGETS.index("stern_y")])
 
 
 def last_states(train: pa.Table) -> tuple[Array, Array]:

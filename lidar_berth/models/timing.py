@@ -16,12 +16,6 @@ def histories(samples: pa.Table) -> Array:
     return _stacked(samples, [f"history_{name}" for name in INPUTS])
 
 
-def clearances(history: Array) -> Array:
-    """Where none was measured, the nearer end of the centre line stands in."""
-    measured = history[..., len(TARGETS)]
-    return np.where(np.isnan(measured), np.minimum(history[..., 1], history[..., 5]), measured)
-
-
 def futures(samples: pa.Table) -> Array:
     """`(windows, steps, 10)` in the order of `TARGETS`; NaN past a berthing's end."""
     return _stacked(samples, TARGETS)

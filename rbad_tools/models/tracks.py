@@ -35,8 +35,13 @@ class TrackBoosting(ArrayModel):
 
         labels = labels_to_learn(train)
         # Tracks are far fewer than clusters. Few candidates for each split keep the trees from learning them by heart.
+        # With a first few labels, the usual leaf would be larger than a class.
+        leaf = min(training.settings["min_samples_leaf"], 1 + int(np.bincount(labels).min()) // 8)
         estimator = HistGradientBoostingClassifier(
-            **training.settings, l2_regularization=1, early_stopping=False, random_state=training.seed
+            **{**training.settings, "min_samples_leaf": leaf},
+            l2_regularization=1,
+            early_stopping=False,
+            random_state=training.seed,
         )
         return cls(fit_histogram_boosted(estimator, track_inputs(train), labels))
 

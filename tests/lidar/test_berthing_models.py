@@ -60,6 +60,11 @@ def test_contact_is_forecast_and_warned_of_only_against_given_limits(six, cli):
     assert "speed_warning" not in pd.read_csv("contact.csv")
 
 
+def test_contact_is_foreseen_without_a_measured_clearance(six):
+    table = lidar_berth.forecast_contact(six[0], built(six[1].drop(columns="clearance")), split="all").to_pandas()
+    assert table.groupby("berthing")["seconds_to_contact"].count().gt(0).mean() > 0.6
+
+
 def test_a_network_rolls_a_datasets_batch_forward(lidar):
     batch = lidar_berth.BerthingWindows(lidar).batch(range(4))
     assert lidar_berth.BerthingNetwork("cnn-transformer")(batch["history"], steps=7).shape == (4, 7, 10)
