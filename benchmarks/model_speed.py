@@ -17,7 +17,7 @@ import rbad_tools
 from benchmarks.harness import machine, median_seconds, run_command
 from rbad_tools.features import as_samples
 
-PAPER_MS = {"random-forest": 2.61, "xgboost": 2.68, "pointnet": 4, "gnn": 14, "track-boosting": None}
+PAPER_MS = {"random-forest": 2.61, "xgboost": 2.68, "pointnet": 4, "gnn": 14, "track-trees": None}
 
 
 class PaddedPointNet(nn.Module):

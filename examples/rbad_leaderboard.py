@@ -9,7 +9,7 @@ import rbad_tools
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else "rbad-example")
 rbad_tools.download(folder / "data")
 data = rbad_tools.build(out=folder / "data").root
-for model in ("track-boosting", "random-forest", "majority"):
+for model in ("track-trees", "random-forest", "majority"):
     run = berthdata.train(data, model, out=folder / "runs" / model)
     berthdata.predict(run.folder, data, out=folder / "entries" / f"{model}.csv")
 print(berthdata.leaderboard(data, folder / "entries", out=folder / "leaderboard.html"))

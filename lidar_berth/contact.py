@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from berthdata.arrays import as_column, as_numpy
+from berthdata.arrays import as_column
 from berthdata.errors import InputError
 from berthdata.models.prediction import samples_for
 from berthdata.models.runs import load_model
@@ -49,26 +49,16 @@ def forecast_contact(
     if not samples.num_rows:
         raise InputError(f"{store.root} has no window to forecast from. `berthdata info` says why.")
     model: Any = trained.model
-    forecast, rows = model.predict(task.blind(samples)), np.arange(samples.num_rows)
-    gap = np.hstack([model.clearance_now(samples)[:, None], forecast["clearance"]]) - contact_m
-    step, seconds = (gap[:, 1:] <= 0).argmax(axis=1), as_numpy(samples["step_seconds"])
-    before, after = gap[rows, step], gap[rows, step + 1]
-    is_foreseen = (gap[:, 0] > 0) & (after <= 0)
-    closed = np.where(is_foreseen, before - after, np.nan)
-    columns = {
-        "seconds_to_contact": (step + before / closed) * seconds,
-        "speed_m_s": closed / seconds,
-        "speed_range_m_s": forecast["speed_range_m_s"][rows, step],
-        "angle_deg": np.abs((forecast["angle"][rows, step] + 90) % 180 - 90),
-        "angle_range_deg": forecast["angle_range_deg"][rows, step],
-    }
-    table = samples.select(["id", "berthing", "time", "elapsed"]).append_column("alongside", pa.array(gap[:, 0] <= 0))
+    columns, table = (
+        model.contact(task.blind(samples), contact_m),
+        samples.select(["id", "berthing", "time", "elapsed"]),
+    )
     for name, values in columns.items():
-        table = table.append_column(name, as_column(np.where(is_foreseen, values, np.nan)))
+        table = table.append_column(name, as_column(values))
     for name, unit, limit in (("speed", "m_s", max_speed), ("angle", "deg", max_angle)):
         if limit is not None:
             value, reach = columns[f"{name}_{unit}"], columns[f"{name}_range_{unit}"]
-            level = is_foreseen * ((value > limit).astype(int) + (value + reach > limit))
+            level = (value > limit).astype(int) + (value + reach > limit)
             table = table.append_column(f"{name}_warning", pa.array(_WARNINGS[level]))
     return write_table(table, target)
 

@@ -14,7 +14,6 @@ from berthdata.splits.files import read_split
 from berthdata.store.atomic import Transaction, inside
 from berthdata.store.folder import MANIFEST, Store
 from berthdata.store.tables import load_table, reading, write_parquet
-from lidar_berth.images import write_images
 from lidar_berth.models.timing import timing_of
 from lidar_berth.settings import LidarSettings
 
@@ -29,6 +28,8 @@ def kit_rows(test: pa.Table, read_train: Callable[[Sequence[str]], pa.Table], al
 
 def kit_images(store: Store, scheme: str, aliases: Aliases, change: Transaction) -> dict[str, int]:
     """All of training and validation, and of a test berthing only those that its window shows."""
+    from lidar_berth.images import write_images  # loads numba, which scoring does without
+
     paths = dict(zip(*load_table(store.root, "berthings", ["berthing", "images"]).to_pydict().values(), strict=True))
     listed = {}
     for subset in ("train", "val"):

@@ -79,6 +79,6 @@ TASK = Task(
     kit_note="A prediction may use earlier frames of its recording, but no later ones.",
     plots="rbad_tools.plots:PLOTS",
     reviewer="rbad_tools.review.reviewer:RadarReviewer",
-    recommended_model="track-boosting",
+    recommended_model="track-trees",
     build_demo=_build_demo,
 )

@@ -14,6 +14,7 @@ from berthdata.models.loop import one_thread, train_network
 from berthdata.models.networks import NetworkModel
 from berthdata.models.ranges import groups_to_hold_out
 from lidar_berth.models.approach import ACROSS, ALONG, CLEARANCE, FLAGS, HALF_LENGTH, HEADING, ApproachNetwork
+from lidar_berth.models.closing import at_crossing, closing_factors, crossing, fit_closing
 from lidar_berth.models.forecast_ranges import fit_ranges, ranges
 from lidar_berth.models.poses import Berth, last_states
 from lidar_berth.models.timing import futures, require_timing, timing_of
@@ -83,9 +84,20 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
         forecast = self._forecast(samples)
         return forecast | ranges(self.notes["ranges"], samples, forecast)
 
-    def clearance_now(self, samples: pa.Table) -> Array:
-        """As measured or, with no measurement, beyond where the training ships came to rest."""
-        return Berth(*self.notes["berth"]).shown(samples)[:, CLEARANCE, -1]
+    def contact(self, samples: pa.Table, contact_m: float) -> dict[str, Array]:
+        """When, how fast and at what angle each window's clearance falls to `contact_m`; NaN if it is not foreseen."""
+        forecast, seconds = self.predict(samples), self.notes["timing"]["step_seconds"]
+        now = Berth(*self.notes["berth"]).shown(samples)[:, CLEARANCE, -1:]
+        steps, closed = crossing(np.hstack([now, forecast["clearance"]]), contact_m)
+        faster, wider = closing_factors(self.notes["closing"], contact_m)
+        return {
+            "alongside": now[:, 0] <= contact_m,
+            "seconds_to_contact": steps * seconds,
+            "speed_m_s": faster * closed / seconds,
+            "speed_range_m_s": wider * at_crossing(forecast["speed_range_m_s"], steps),
+            "angle_deg": np.abs((at_crossing(forecast["angle"], steps) + 90) % 180 - 90),
+            "angle_range_deg": at_crossing(forecast["angle_range_deg"], steps),
+        }
 
     def _forecast(self, samples: pa.Table, members: Array | None = None) -> dict[str, Array]:
         """By the mean of the members that `members`, `(members, windows)`, marks; by default of all."""
@@ -106,8 +118,15 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
         members = np.hstack([unseen, np.ones((len(unseen), val.num_rows))])
         rows = np.flatnonzero(members.any(axis=0))
         rows = rows[:: 1 + len(rows) // _MOST_CALIBRATION_WINDOWS]
-        samples = samples.take(rows)
-        self.notes["ranges"] = fit_ranges(samples, self._forecast(samples, members[:, rows]), futures(samples))
+        berth = Berth(*self.notes["berth"])
+        shown = berth.shown(samples)
+        now, actual = shown[rows, CLEARANCE, -1:], berth.following(samples, shown)[rows, CLEARANCE]
+        forecast = self._forecast(samples := samples.take(rows), members[:, rows])
+        self.notes["ranges"] = fit_ranges(samples, forecast, futures(samples))
+        reach = (
+            ranges(self.notes["ranges"], samples, forecast)["speed_range_m_s"] * self.notes["timing"]["step_seconds"]
+        )
+        self.notes["closing"] = fit_closing(np.hstack([now, forecast["clearance"]]), np.hstack([now, actual]), reach)
 
 
 def _altered(poses: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:

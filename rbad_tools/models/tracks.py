@@ -1,4 +1,4 @@
-"""The recommended dock model: boosted trees on a cluster, the others in view and its track's past."""
+"""The recommended dock model: two ensembles of trees on a cluster, the others in view and its track's past."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from berthdata.arrays import Array, as_matrix, as_numpy, compiled, group_codes, ragged_arrays, run_starts
 from berthdata.models.base import Training
-from berthdata.models.estimators import fit_histogram_boosted
+from berthdata.models.estimators import fit_bagged, fit_histogram_boosted
 from berthdata.models.forest import Forest
 from berthdata.models.weights import ArrayModel
 from rbad_tools.feature_names import OWN
@@ -21,17 +21,18 @@ _SAME_SPEED_M_S = 0.25
 
 
 @dataclass(frozen=True)
-class TrackBoosting(ArrayModel):
+class TrackTrees(ArrayModel):
     """One second's echoes are noisy, while a track's shape, strength and motion are steady."""
 
     #: How many earlier clusters of its track, with their sequences, a prediction depends on.
     lookback: ClassVar[int] = max(_SPANS) + _SETTLED_AGE
 
-    forest: Forest
+    boosted: Forest
+    bagged: Forest
 
     @classmethod
     def fit(cls, train: pa.Table, val: pa.Table, training: Training) -> Self:
-        from sklearn.ensemble import HistGradientBoostingClassifier
+        from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 
         labels = labels_to_learn(train)
         # Tracks are far fewer than clusters. Few candidates for each split keep the trees from learning them by heart.
@@ -43,10 +44,16 @@ class TrackBoosting(ArrayModel):
             early_stopping=False,
             random_state=training.seed,
         )
-        return cls(fit_histogram_boosted(estimator, track_inputs(train), labels))
+        # These are the steadier with few recordings.
+        randomised = ExtraTreesClassifier(
+            min_samples_leaf=2, max_features=training.settings["max_features"], random_state=training.seed
+        )
+        inputs = track_inputs(train)
+        return cls(fit_histogram_boosted(estimator, inputs, labels), fit_bagged(randomised, inputs, labels))
 
     def predict(self, samples: pa.Table) -> dict[str, Array]:
-        return decision(logistic(self.forest.sum(track_inputs(samples))[:, 0]))
+        inputs = track_inputs(samples)
+        return decision((logistic(self.boosted.sum(inputs)[:, 0]) + self.bagged.mean(inputs)[:, 1]) / 2)
 
 
 def track_inputs(samples: pa.Table) -> Array:
@@ -72,7 +79,8 @@ def track_inputs(samples: pa.Table) -> Array:
     leads = _leads(np.column_stack(merits), own[:, OWN.index("doppler_mean")].copy(), by_sequence, bounds)
     values = np.column_stack([x, distance, np.abs(z), y, x / distance, *merits[1:3], own, extents, leads])[order]
     inputs = np.hstack([values, *(_summaries(values, age[order], span) for span in _SPANS)], dtype=np.float32)
-    return inputs[np.argsort(order)]
+    # What is missing, mostly a lead with no rival, counts as large.
+    return np.nan_to_num(inputs[np.argsort(order)], nan=99)
 
 
 @compiled

@@ -8,8 +8,8 @@ _LOOP = {"epochs": 100, "patience": 10, "batch_size": 32, "learning_rate": 1e-3,
 _LOOP_SEARCH = {"learning_rate": (3e-4, 1e-3, 3e-3), "dropout": (0.1, 0.2, 0.3, 0.5), "weight_decay": (0, 1e-4, 1e-3)}
 
 MODELS = {
-    "track-boosting": Recipe(
-        "rbad_tools.models.tracks:TrackBoosting",
+    "track-trees": Recipe(
+        "rbad_tools.models.tracks:TrackTrees",
         {"max_iter": 300, "learning_rate": 0.05, "max_depth": 5, "min_samples_leaf": 20, "max_features": 0.15},
         {"learning_rate": (0.02, 0.05, 0.1), "max_depth": (3, 5, 8), "min_samples_leaf": (5, 20, 80)},
         (*OWN, "x", "y", "z"),

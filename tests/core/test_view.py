@@ -58,7 +58,7 @@ def test_open_label_crash_rebuild_and_train(raw_files, page, cli):
     assert set(labelled.query("label == 1")["id"]) == set(docks["id"])
     frames = berthdata.load_table("set", "frames").to_pandas().query("recording == @name")
     assert (frames["stage"] == frames["frame"].ge(200).map({True: "port idle", False: "arrival"})).all()
-    assert "track-boosting" in cli("train", "set", "--out", "run").stdout
+    assert "track-trees" in cli("train", "set", "--out", "run").stdout
 
 
 def test_video_radars_clicks_and_mistakes(curated, page):
