@@ -29,6 +29,10 @@ benchmark: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.ais_build
 	$(BIN)/python -m benchmarks.ais_cleaning
 	$(BIN)/python -m benchmarks.download
+	$(BIN)/python -m benchmarks.model_speed
+	$(BIN)/python -m benchmarks.lidar_contact
+	$(BIN)/python -m benchmarks.review
+	$(BIN)/python -m benchmarks.everything
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ais_fairway.models.library import rows_by_voyage
 from berthdata import geo
 from berthdata.arrays import Array, as_matrix, as_micros, as_numpy
-from berthdata.plotting import Subject, against_truth, error_curve
+from berthdata.plotting.base import Subject, against_truth, error_curve
 from berthdata.store.folder import Store
 from berthdata.store.tables import load_table
 

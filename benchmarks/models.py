@@ -14,13 +14,16 @@ import berthdata
 SPLITS = 5
 
 
-def evaluations(root: Path, scheme: str, model: str) -> list:
+def evaluations(root: Path, scheme: str, model: str, other: Path | None) -> list:
     results = []
     for seed in range(SPLITS):
         name = berthdata.split(root, scheme, seed=seed, name=f"{scheme}-{seed}").names[0]
         if not ((run := root / "runs" / f"{model}-{name}") / "run.json").exists():
             berthdata.train(root, model, out=run, scheme=name)
-        results.append(berthdata.evaluate(root, berthdata.predict(run, root), name))
+        if other:
+            results.append(berthdata.evaluate(other, berthdata.predict(run, other, split="train"), split="train"))
+        else:
+            results.append(berthdata.evaluate(root, berthdata.predict(run, root), name))
     return results
 
 
@@ -36,9 +39,10 @@ def main() -> None:
     parser.add_argument("root", type=Path)
     parser.add_argument("scheme")
     parser.add_argument("models", nargs="+")
+    parser.add_argument("--on", type=Path, help="Score on the large train subset of this unrelated data set instead.")
     options, errors = parser.parse_args(), {}
     for model in options.models:
-        results = evaluations(options.root, options.scheme, model)
+        results = evaluations(options.root, options.scheme, model, options.on)
         scores = np.array([result.score for result in results])
         wrong = [result.counts["missed_dock"] + result.counts["false_dock"] for result in results if result.counts]
         errors[model] = np.array(wrong or scores)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from berthdata.models.prediction import predict as predict
     from berthdata.models.runs import load_model as load_model
     from berthdata.models.training import train as train
-    from berthdata.plotting import plot as plot
+    from berthdata.plotting.drawing import plot as plot
     from berthdata.publishing.kit import export_kit as export_kit
     from berthdata.reproduction.running import reproduce as reproduce
     from berthdata.review.server import view as view
@@ -38,7 +38,7 @@ __all__, __getattr__, __dir__ = lazy_exports(
         "models.prediction": ["predict"],
         "models.runs": ["load_model"],
         "models.training": ["train"],
-        "plotting": ["plot"],
+        "plotting.drawing": ["plot"],
         "publishing.kit": ["export_kit"],
         "reproduction.running": ["reproduce"],
         "review.server": ["view"],

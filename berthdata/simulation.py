@@ -1,6 +1,5 @@
 """What all simulators share: they say that their files are simulated, and overwrite only their own."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -8,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from berthdata.archives import list_members
 from berthdata.errors import InputError
 from berthdata.inputs import InputFile
-from berthdata.store.atomic import Transaction, transaction, write_json
-from berthdata.store.folder import refuse_foreign
+from berthdata.store.atomic import Transaction
+from berthdata.store.folder import own_files
 
 SIMULATED_LICENCE = "CC0 1.0 (simulated by berthdata)"
 #: A file of this name says that those in its folder and below are simulated.
@@ -21,14 +20,8 @@ def simulation(out: Path, source: str, seed: int, names: Sequence[str]) -> Itera
     """Stage files under the top-level `names`. They replace an earlier simulation's, and nothing else."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
-    receipt = f"simulated-{source}.json"
-    refuse_foreign(out, receipt, names)
-    with transaction(out) as change:
-        earlier = json.loads((out / receipt).read_bytes())["files"] if (out / receipt).exists() else []
+    with own_files(out, f"simulated-{source}.json", names, simulated=True, seed=seed) as change:
         yield change
-        files = change.staged()
-        write_json(change.path(receipt), {"simulated": True, "seed": seed, "files": files})
-        change.commit(remove=set(earlier) - set(files))
 
 
 def is_simulated(file: InputFile) -> bool:

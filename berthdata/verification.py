@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from berthdata.errors import InputError
 from berthdata.parallel import map_jobs
+from berthdata.splits.digests import content_digest
 from berthdata.splits.files import read_subset_file
-from berthdata.splits.planning import content_digest, copies_of_later_subsets
+from berthdata.splits.planning import copies_of_later_subsets
 from berthdata.store.atomic import inside
 from berthdata.store.fingerprints import file_fault
 from berthdata.store.folder import MANIFEST, Store, StrPath, info

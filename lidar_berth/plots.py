@@ -8,7 +8,7 @@ from matplotlib.image import AxesImage
 
 from berthdata.arrays import Array, as_numpy, as_rows
 from berthdata.geo import wrapped
-from berthdata.plotting import NothingToDrawError, Subject, against_truth, error_curve
+from berthdata.plotting.base import NothingToDrawError, Subject, against_truth, error_curve
 from berthdata.store.tables import load_table
 from lidar_berth.ais_track import matching_track
 from lidar_berth.hulls import Berthing, berthing_rows

@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from berthdata.arrays import Array, as_matrix, as_numpy
-from berthdata.plotting import NothingToDrawError, Subject
+from berthdata.plotting.base import NothingToDrawError, Subject
 from berthdata.store.tables import load_table
 from rbad_tools.metrics import precision_and_recall
 from rbad_tools.published import FRAMES_PER_SECOND

@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from berthdata_cli.main import main
 from tests.support.server import Server
 
 os.environ |= {"MPLBACKEND": "Agg", "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
+os.environ["HF_HOME"] = tempfile.mkdtemp(prefix="berthdata-tests-")
 # Tests run side by side.
 os.environ["OMP_NUM_THREADS"] = "1"
 

@@ -15,6 +15,7 @@ from ais_fairway.columns import RANGES
 from ais_fairway.models.candidates import Candidates, Proposer
 from ais_fairway.models.library import Library, rows_by_voyage
 from ais_fairway.models.mixture import Outcomes, VoyageMixture
+from ais_fairway.models.summaries import summary, unusualness
 from berthdata import geo
 from berthdata.arrays import Array, as_numpy
 from berthdata.models.base import Training
@@ -101,7 +102,7 @@ class SimilarVoyages(NetworkModel[VoyageMixture]):
         """For one observed voyage: its kilometres off the likely routes, its error in ranges, and its unusualness."""
         rows = _evenly(np.argsort(as_numpy(track["elapsed"])))
         signs = self._signs_of_oddness(track.take(rows), self._candidates(track, _NO_VOYAGES))
-        return np.append(signs, _unusualness(signs, np.array(self.notes["oddness"])))
+        return np.append(signs, unusualness(signs, np.array(self.notes["oddness"])))
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -137,7 +138,7 @@ class SimilarVoyages(NetworkModel[VoyageMixture]):
                 outcomes = self._outcomes(candidates, elapsed[rows])
                 places[rows] = torch.complex(*outcomes.median())[0, 0].cpu().numpy()
                 if whole:
-                    motions[rows], extras[:, rows] = _summary(outcomes, places[rows])
+                    motions[rows], extras[:, rows] = summary(outcomes, places[rows])
         names = *RANGES, "arrival_s", "arrival_spread"
         return self.library.submission(places, motions) | dict(zip(names, extras, strict=True))
 
@@ -180,41 +181,5 @@ class SimilarVoyages(NetworkModel[VoyageMixture]):
         return np.array([off_route.max(), np.sqrt(np.mean(in_ranges**2))])
 
 
-def _summary(outcomes: Outcomes, places: Array) -> tuple[Array, Array]:
-    """The likeliest motion; then the spreads of position, course and speed, the seconds left, and their spread."""
-    weights, east, north, motion, left = (values[0].cpu().numpy().T for values in outcomes)
-
-    def mean(values: Array) -> Array:
-        return (weights * values).sum(axis=1, keepdims=True, dtype=np.result_type(values, float))
-
-    def median(values: Array) -> Array:
-        order = values.argsort(axis=1)
-        middle = (np.take_along_axis(weights, order, 1).cumsum(axis=1) < 0.5).sum(axis=1, keepdims=True)
-        return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1)
-
-    speeds, left = np.abs(motion), left.clip(min=0)
-    direction = np.exp(1j * np.angle(mean(motion / speeds.clip(min=1e-9))))
-    speed, seconds = median(speeds), median(left)
-    # Each floor stands for what no candidate shows, such as the noise of a report.
-    extras = [
-        1000 * mean(np.abs(east + 1j * north - places[:, None])) + 30,
-        mean(np.abs(np.angle(motion / direction, deg=True))) + 5,
-        mean(np.abs(speeds - speed)) * 1000 / geo.KNOT_M_S + 0.5,
-        seconds,
-        mean(np.abs(left - seconds)) + 30,
-    ]
-    return (direction * speed)[:, 0], np.hstack(extras).T
-
-
 def _evenly(rows: Array) -> Array:
     return rows[np.unique(np.linspace(0, len(rows) - 1, _MOST_ROWS).round().astype(int))]
-
-
-def _unusualness(signs: Array, usual: Array) -> float:
-    """The share of the usual voyages whose worse sign is less extreme than this one's."""
-    middle, high = np.quantile(np.log(usual + 1e-6), [0.5, 0.9], axis=0)
-
-    def worst(own: Array) -> Array:
-        return ((np.log(own + 1e-6) - middle) / (high - middle).clip(min=1e-3)).max(axis=-1)
-
-    return float(np.mean(worst(usual) < worst(signs)))

@@ -13,8 +13,8 @@ from berthdata.arrays import Array, as_numpy, as_rows, group_codes
 from berthdata.errors import InputError, SubmissionError
 from berthdata.evaluation.submission import Submission
 from berthdata.publishing.hiding import SCORED, Aliases, hidden
+from berthdata.splits.digests import content_digest
 from berthdata.splits.files import read_split, read_subset_file, subset_path
-from berthdata.splits.planning import content_digest
 from berthdata.store.fingerprints import digest
 from berthdata.store.folder import Store
 from berthdata.store.manifest import SUBSETS

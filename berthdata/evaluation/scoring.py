@@ -24,6 +24,8 @@ from berthdata.splits.files import read_subset_parts, subset_name, subset_path
 from berthdata.store.folder import Store, StrPath, info
 from berthdata.task import Task, task_of
 
+_SPARE_ROWS = 1_000_000
+
 
 def evaluate(root: StrPath, submission: Any, scheme: str | None = None, split: str = "test") -> Evaluation:
     """Score predictions, joined on `id`: a CSV or Parquet file, a table, a DataFrame or a dict of columns.
@@ -36,14 +38,13 @@ def evaluate(root: StrPath, submission: Any, scheme: str | None = None, split: s
 def check(root: StrPath, submission: Any, scheme: str | None = None, split: str = "test") -> int:
     """Check a submission's form, which needs no answers. Returns its samples' number, or raises as `evaluate`."""
     store = info(root)
-    task = task_of(store.manifest.source)
     if not store.manifest.kit or subset_name(split) != "test":
         answers, given = Scorer(store, scheme, split).read(submission)[1:]
         answers.predictions(given)
         return len(answers.asked)
     ids = pa.concat_tables(read_subset_parts(subset_path(store, scheme, "test"), ["id"]))["id"]
-    steps = step_count(task, next(read_subset_parts(subset_path(store, scheme, "val"), task.answers)))
-    _read(submission, task)[1].aligned_to(ids, np.ones((len(ids), steps), bool) if steps else None)
+    steps = _steps(store, scheme)
+    _read(submission, store, steps)[1].aligned_to(ids, np.ones((len(ids), steps), bool) if steps else None)
     return len(ids)
 
 
@@ -63,10 +64,11 @@ class Scorer:
     def __init__(self, store: Store, scheme: str | None, split: str) -> None:
         self._store, self._task = store, task_of(store.manifest.source)
         self._answers = Answers.of(store, store.find_split(scheme)[0], subset_name(split))
+        self._steps = step_count(self._task, self._answers.table)
         self._may_guess, self._kits = scheme is None, dict[str, Answers]()
 
     def read(self, submission: Any) -> tuple[str, Answers, Submission]:
-        entry, given = _read(submission, self._task)
+        entry, given = _read(submission, self._store, self._steps)
         first, answers = given.ids[:1], self._answers
         if answers.subset == "test" and len(first) and first[0].as_py().startswith(PREFIX):
             splits = self._store.manifest.splits
@@ -96,7 +98,7 @@ def evaluations(tallies: Sequence[Tally]) -> list[tuple[Evaluation, Array]]:
 
 def truth_and_predictions(store: Store, submission: Any, scheme: str | None = None) -> tuple[Answers, dict[str, Array]]:
     """For looking at a submission of any subset. The answers' table has every column."""
-    given = _read(submission, task_of(store.manifest.source))[1]
+    given = _read(submission, store, _steps(store, scheme))[1]
     if found := subset_with(store, given.ids):
         answers = Answers.of(store, *found, whole=True)
     else:
@@ -146,17 +148,27 @@ def _evaluation(tally: Tally, resampled: Mapping[str, Array]) -> Evaluation:
     )
 
 
-def _read(submission: Any, task: Task) -> tuple[str, Submission]:
+def _steps(store: Store, scheme: str | None) -> int | None:
+    task = task_of(store.manifest.source)
+    return step_count(task, next(read_subset_parts(subset_path(store, scheme, "val"), task.answers)))
+
+
+def _read(submission: Any, store: Store, steps: int | None) -> tuple[str, Submission]:
+    task, samples = (
+        task_of(store.manifest.source),
+        max(sum(own.rows.values()) for own in store.manifest.splits.values()),
+    )
+    most_rows = _SPARE_ROWS + 4 * samples * (steps or 1)
     if isinstance(submission, str | os.PathLike):
         path = Path(submission).expanduser()
-        return InputFile(path).location.stem, Submission(path, task, str(path))
+        return InputFile(path).location.stem, Submission(path, task, str(path), most_rows)
     # Tables in memory take the same checks as files.
     with TemporaryDirectory() as folder:
         pq.write_table(
             submission_table(submission) if isinstance(submission, Mapping) else pa.table(submission),
             path := Path(folder, "submission.parquet"),
         )
-        return "submission", Submission(path, task, "The submission")
+        return "submission", Submission(path, task, "The submission", most_rows)
 
 
 def _scores(task: Task, sums: Mapping[str, Array]) -> dict[str, Array]:

@@ -15,6 +15,8 @@ from berthdata.tabular import ROW, Column, MissingColumnsError, TableReader
 from berthdata.task import Target, Task
 from berthdata.text import count, some
 
+_ROW_BYTES = 300
+
 
 def submission_table(columns: Mapping[str, Any]) -> pa.Table:
     """Columns as a submission. Forecasts, with a row of steps for each id, get a row for each step."""
@@ -39,7 +41,7 @@ def submission_table(columns: Mapping[str, Any]) -> pa.Table:
 class Submission:
     """A file of predictions for a task."""
 
-    def __init__(self, path: Path, task: Task, name: str) -> None:
+    def __init__(self, path: Path, task: Task, name: str, most_rows: int) -> None:
         self.name = name
         self._targets = task.targets
         keys = [Column("id", "text"), *([Column("step", "integer")] if task.step_mask else [])]
@@ -55,7 +57,12 @@ class Submission:
             wanted = [*(key.name for key in keys), *(target.name for target in task.targets if target.required)]
             absent = [f"missing column {column}" for column in wanted if column not in error.found]
             raise SubmissionError(name, [*absent, str(error)]) from error
-        self._table = self._reader.read()
+        parts, rows, size = [self._reader.schema.empty_table()], 0, 0
+        for part in self._reader.chunks():
+            parts.append(part)
+            if (rows := rows + part.num_rows) > most_rows or (size := size + part.nbytes) > _ROW_BYTES * most_rows:
+                raise SubmissionError(name, [f"it is far larger than the data set: the limit is {most_rows:,} rows"])
+        self._table = pa.concat_tables(parts)
         self.ids = self._table["id"].drop_null()
 
     def aligned_to(self, ids: pa.ChunkedArray, steps: Array | None = None) -> dict[str, Array]:

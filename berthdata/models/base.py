@@ -101,8 +101,9 @@ def _like(default: int | float | str, value: Any, name: str) -> int | float | st
     except (TypeError, ValueError):
         number = math.nan
     if isinstance(default, int):
-        if not (number >= 1 and number.is_integer()):
-            raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+        most = max(1000, 32 * default)  # beyond this a model would not fit in memory
+        if not (1 <= number <= most and number.is_integer()):
+            raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
         return int(number)
     highest = 1 if name == "dropout" else math.inf
     if not 0 <= number < highest:

@@ -11,7 +11,7 @@ from berthdata.errors import InputError
 from berthdata.evaluation.answers import asked_of, checked_subset, step_count
 from berthdata.evaluation.submission import submission_table
 from berthdata.publishing.hiding import SCORED, Aliases
-from berthdata.splits.planning import content_digest
+from berthdata.splits.digests import content_digest
 from berthdata.store.atomic import transaction
 from berthdata.store.folder import (
     BUILT_FOLDERS,

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from berthdata.arrays import Array, as_rows
 from berthdata.errors import InputError, SplitError
+from berthdata.splits.digests import ContentDigest
 from berthdata.splits.files import read_subset_parts, subset_path
-from berthdata.splits.planning import ContentDigest, Plan, plan_split, stored_request
+from berthdata.splits.planning import Plan, plan_split, stored_request
 from berthdata.splits.population import Population
 from berthdata.splits.schemes import Request
 from berthdata.splits.storing import write_splits

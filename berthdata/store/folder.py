@@ -1,14 +1,16 @@
 """Finding and opening a data set's folder."""
 
+import json
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from berthdata.errors import InputError, NotFoundError
-from berthdata.store.atomic import Transaction, recover, write_json
+from berthdata.store.atomic import Transaction, recover, transaction, write_json
 from berthdata.store.fingerprints import file_record
 from berthdata.store.manifest import SUBSETS, Manifest, SplitRecord, read_versioned
 from berthdata.task import source_names
@@ -50,6 +52,18 @@ def refuse_foreign(root: Path, marker: str, owned: Iterable[str]) -> None:
     taken = [name for name in owned if (root / name).exists()]
     if taken and not (root / marker).exists():
         raise InputError(f"{root} holds {some(taken)}, which berthdata did not write. Give another --out.")
+
+
+@contextmanager
+def own_files(out: Path, receipt: str, names: Iterable[str], **facts: Any) -> Iterator[Transaction]:
+    """Stage files under the top-level `names`. They replace those that the file `receipt` lists, and nothing else."""
+    refuse_foreign(out, receipt, names)
+    with transaction(out) as change:
+        earlier = json.loads((out / receipt).read_bytes())["files"] if (out / receipt).exists() else []
+        yield change
+        files = change.staged()
+        write_json(change.path(receipt), {**facts, "files": files})
+        change.commit(remove=set(earlier) - set(files))
 
 
 @dataclass

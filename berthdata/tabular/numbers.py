@@ -39,6 +39,7 @@ def _plain_spelling(cells: pa.Array, whole: bool) -> pa.Array:
     for pattern, replacement in [
         ("\u2212", "-"),
         (r"^(?:np|numpy)\.\w+\((.*)\)$", r"\1"),
+        (r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2"),  # an accountant's negatives
         (r"(\d)[ '\x{2019}](\d{3})", r"\1\2"),
         (r"(\d)[ '\x{2019}](\d{3})", r"\1\2"),  # again, since matches cannot overlap
         *([("^true$", "1"), ("^false$", "0")] if whole else []),

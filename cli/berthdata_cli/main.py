@@ -24,6 +24,10 @@ class _Main(click.Group):
             return super().invoke(ctx)
         except BerthdataError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "Out of memory. Give less input, or fewer --jobs; finished work is kept."
+            ) from error
         except BrokenPipeError:
             raise
         except OSError as error:

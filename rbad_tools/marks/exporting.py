@@ -1,6 +1,5 @@
 """`berthdata export labels`: labels as they stand now, in R-BAD's own CSV format."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from berthdata.arrays import as_matrix, as_numpy, ragged_arrays
 from berthdata.errors import InputError
 from berthdata.simulation import SIMULATED_MARKER
-from berthdata.store.atomic import transaction, write_json
-from berthdata.store.folder import StrPath, info, refuse_foreign
+from berthdata.store.folder import StrPath, info, own_files
 from berthdata.text import slug
 from rbad_tools.labelled import write_labelled
 from rbad_tools.marks.journal import UNMARKED, all_marks
@@ -24,9 +22,8 @@ def export_labels(root: StrPath, out: StrPath) -> list[Path]:
     store, folder = info(root), Path(out).expanduser()
     if store.manifest.source != "rbad" or store.manifest.kit:
         raise InputError(f"{store.root} has no radar recordings. Give a built rbad data set.")
-    refuse_foreign(folder, _RECEIPT, [LABELLED_FOLDER])
     marked, files = all_marks(store.root), []
-    with transaction(folder) as change:
+    with own_files(folder, _RECEIPT, [LABELLED_FOLDER]) as change:
         for name, row in scene_rows(store).items():
             if not row["has_labels"] and name not in marked:
                 continue
@@ -44,7 +41,4 @@ def export_labels(root: StrPath, out: StrPath) -> list[Path]:
             raise InputError(f"{store.root} has no labels. Mark tracks with `berthdata view`.")
         if store.manifest.simulated:
             change.path(f"{LABELLED_FOLDER}/{SIMULATED_MARKER}").write_text("These clusters are simulated.\n")
-        earlier = json.loads((folder / _RECEIPT).read_bytes())["files"] if (folder / _RECEIPT).exists() else []
-        write_json(change.path(_RECEIPT), {"files": (staged := change.staged())})
-        change.commit(remove=set(earlier) - set(staged))
     return [folder / file for file in files]

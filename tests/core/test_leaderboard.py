@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -54,3 +55,10 @@ def test_names_stay_text(ais, entries, page):
     assert page.locator("img, script, link").count() == 0
     assert not set("<[*") & set(markdown)
     assert {line.count("|") for line in markdown.splitlines() if "onerror" in line} == {7, 6}
+
+
+def test_a_huge_entry_is_refused_before_it_is_read_whole(rbad):
+    piece = gzip.compress(b"a,1\n" * 10**6)
+    Path("huge.csv.gz").write_bytes(gzip.compress(b"id,label\n") + piece * 2000)
+    (invalid,) = berthdata.leaderboard(rbad, "huge.csv.gz").invalid
+    assert "far larger than the data set" in invalid.reason

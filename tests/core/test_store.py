@@ -128,4 +128,4 @@ def test_steps_account_for_every_row_and_nothing_is_a_pickle(data_set):
     assert steps[-1]["kept"] == manifest(data_set)["tables"].get("states", samples)
     berthdata.train(data_set, out=data_set / "run")
     suffixes = {path.suffix for path in data_set.rglob("*.*") if path.is_file()}
-    assert suffixes <= {".json", ".parquet", ".arrow", ".safetensors", ".npy", ".bin"}
+    assert suffixes <= {".md", ".json", ".parquet", ".arrow", ".safetensors", ".npy", ".bin"}

@@ -1,0 +1,1 @@
+"""Figures: the command, what sources draw with, and those of trained runs."""
