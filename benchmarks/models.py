@@ -21,7 +21,8 @@ def evaluations(root: Path, scheme: str, model: str, other: Path | None) -> list
         if not ((run := root / "runs" / f"{model}-{name}") / "run.json").exists():
             berthdata.train(root, model, out=run, scheme=name)
         if other:
-            results.append(berthdata.evaluate(other, berthdata.predict(run, other, split="train"), split="train"))
+            subset = {"scheme": berthdata.info(other).manifest.default_split, "split": "train"}
+            results.append(berthdata.evaluate(other, berthdata.predict(run, other, **subset), **subset))
         else:
             results.append(berthdata.evaluate(root, berthdata.predict(run, root), name))
     return results

@@ -22,6 +22,11 @@ def groups_to_hold_out(train: pa.Table, val: pa.Table, columns: Sequence[str]) -
     return codes
 
 
+def coverage_to_ask(groups: int) -> float:
+    """A few groups understate how much the next may differ, so more of their errors must be held."""
+    return COVERAGE + min(0.2 / groups, 0.08)
+
+
 def stretch(errors: Array, spreads: Array, coverage: float = COVERAGE) -> float:
     """The factor by which a model's own spreads must grow to hold this share of its errors."""
     return float(np.quantile(errors / spreads, coverage))

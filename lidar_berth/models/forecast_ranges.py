@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from berthdata.arrays import Array, as_rows
 from berthdata.geo import wrapped
-from berthdata.models.ranges import stretch
+from berthdata.models.ranges import coverage_to_ask, stretch
 from lidar_berth.states import POINTS, RANGES, SPEEDS, TARGETS
 
 _BANDS = 6
@@ -27,13 +27,13 @@ def fit_ranges(samples: pa.Table, forecast: Mapping[str, Array], actual: Array) 
     band_of_step = (
         np.searchsorted(np.sort(step), np.arange(real.shape[1])).clip(max=len(step) - 1) * _BANDS // len(step)
     )
-    fitted = {}
+    fitted, coverage = {}, coverage_to_ask(len(samples["berthing"].unique()))
     for name, errors in zip(RANGES, sizes, strict=True):
         own = np.array(errors)[:, real]
         logs = np.log(own + 0.1 * own.mean() + 1e-6).mean(axis=0)
         coefficients = np.linalg.solve(signs.T @ signs + 1e-3 * len(logs) * np.eye(signs.shape[1]), signs.T @ logs)
         spreads, bands = np.exp(signs @ coefficients), band_of_step[step]
-        factors = {band: stretch(own[:, bands == band], spreads[bands == band]) for band in np.unique(bands)}
+        factors = {band: stretch(own[:, bands == band], spreads[bands == band], coverage) for band in np.unique(bands)}
         fitted[name] = [coefficients.tolist(), [factors.get(band, max(factors.values())) for band in band_of_step]]
     return fitted
 
