@@ -15,9 +15,12 @@ SPLITS = 5
 
 
 def evaluations(root: Path, scheme: str, model: str, other: Path | None) -> list:
-    results = []
-    for seed in range(SPLITS):
-        name = berthdata.split(root, scheme, seed=seed, name=f"{scheme}-{seed}").names[0]
+    results, names = [], {}
+    for seed in range(100):  # with few groups, two seeds may give one split
+        if len(names) < SPLITS:
+            written = berthdata.split(root, scheme, seed=seed, name=(name := f"{scheme}-{seed}"))
+            names.setdefault(written.store.manifest.splits[name].fingerprint, name)
+    for name in names.values():
         if not ((run := root / "runs" / f"{model}-{name}") / "run.json").exists():
             berthdata.train(root, model, out=run, scheme=name)
         if other:

@@ -32,6 +32,7 @@ class FrameStore:
     """`frames.rows` point at `detections.rows` with `first` and `count`. Codes are places in the lists here."""
 
     def __init__(self, store: Store) -> None:
+        store.refuse_kit()
         if "frames" not in store.manifest.tables:
             raise NotFoundError(
                 f"{store.root} has no raw frames. Pass download=True, or run `berthdata download rbad --part radar` "

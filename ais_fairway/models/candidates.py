@@ -18,7 +18,7 @@ SIGNS = {
     "the edge crossings' distance": (-0.25, 0.0),
     "reversed": (0.0, 0.0),
     "detour": (0.0, 0.0),
-    "short cut over unsailed water": (-2.0, 0.0),
+    "a short cut over unsailed water, or bent from another port": (-2.0, 0.0),
     "pace": (0.0, 0.0),
     "pace squared": (0.0, 0.0),
     "log ratio of lengths": (-0.5, -1.0),
@@ -83,7 +83,7 @@ class Proposer:
         longer = np.log(lengths / lengths[is_routed].max())
         signs = [
             *(np.log(stops + 0.03), np.log(stops + 0.3), np.log(edges + 0.1), edges, is_reversed[lender]),
-            *(longer.clip(0, 2), 5 * (-longer).clip(0, 2), pace, pace**2),
+            *(longer.clip(0, 2), 5 * (-longer).clip(0, 2) + 20 * (longer > 3.5), pace, pace**2),
             *(2 * ratios[lender, 0], 2 * ratios[lender, 2], same_type[lender], same_size[lender]),
             *(is_routed * sign for sign in (1, np.log(stops + 0.3), edges, unlike[lender])),
         ]

@@ -1,5 +1,6 @@
 """`berthdata export kit`: a split for entrants, with no test answers."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,6 +75,10 @@ def export_kit(root: StrPath, out: StrPath, scheme: str | None = None) -> Store:
         if task.kit_files:
             kit.tables = task.kit_files(store, scheme, Aliases.of(record), change)
         commit_manifest(change, kit, earlier.files if earlier else ())
+    if record.fingerprint not in manifest.exported and os.access(store.root, os.W_OK):
+        with transaction(store.root) as change:
+            (manifest := read_manifest(store.root)).exported.append(record.fingerprint)
+            commit_manifest(change, manifest, manifest.files)
     return Store(folder, kit)
 
 

@@ -26,7 +26,7 @@ def rebuild_splits(
     change: Transaction, task: Task, population: Population, manifest: Manifest, earlier: Manifest
 ) -> list[str]:
     """Stage the earlier splits and the default one from new samples. Returns what the user should know."""
-    plans, remarks = {}, []
+    plans, remarks, manifest.exported = {}, [], earlier.exported
     for name, record in earlier.splits.items():
         if record.frozen:
             manifest.splits[name] = record
@@ -41,13 +41,14 @@ def rebuild_splits(
             continue
         try:
             store = Store(change.root, earlier)
-            grew = plan and plan.record.formats and _only_grew(store, name, task, population, plan)
+            may_grow = record.fingerprint not in earlier.exported
+            grew = may_grow and plan and plan.record.formats and _only_grew(store, name, task, population, plan)
             kept_as = None if grew else _freeze(change, name, manifest, earlier)
         except (InputError, FileNotFoundError):
             remarks.append(f"The split {name} has changed, and its earlier files were too damaged to keep.")
             continue
         remarks.append(
-            f"The split {name} lost or changed samples. Its earlier content is kept as {kept_as}."
+            f"The split {name} has other samples now. Its earlier content is kept as {kept_as}."
             if kept_as
             else f"The split {name} gained samples, and every group kept its subset. Earlier scores on it "
             "do not compare with new ones."

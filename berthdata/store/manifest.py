@@ -110,6 +110,8 @@ class Manifest:
     files: dict[str, FileRecord] = field(default_factory=dict)
     #: The card and the Croissant metadata. Users may edit them, so they are not among `files`.
     descriptions: dict[str, FileRecord] = field(default_factory=dict)
+    #: The fingerprints of the splits that were exported as kits. A rebuild keeps these, even if they only grew.
+    exported: list[str] = field(default_factory=list)
     #: True for a public kit: one split, whose test subset has no answers.
     kit: bool = False
     #: Of the inputs, settings and code. A build with the same key has nothing to do.

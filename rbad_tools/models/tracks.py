@@ -70,7 +70,7 @@ def track_inputs(samples: pa.Table) -> Array:
     merits = [
         distance,
         np.abs(z) / distance,
-        -np.log(own[:, 0] * distance),
+        -np.log(own[:, 0].clip(min=1) * distance),
         -np.minimum(age, _SETTLED_AGE),
         -extents[:, 2],
     ]

@@ -6,6 +6,7 @@ import ais_fairway
 import berthdata
 from ais_fairway import INPUTS
 from ais_fairway.models.waterways import Waterways
+from berthdata import geo
 from tests.support.data import subset
 
 
@@ -62,3 +63,10 @@ def test_a_route_joins_voyages_and_keeps_off_unsailed_water():
     legs = np.array([np.linspace(0, 10, 64), 10 + 1j * np.linspace(0, 10, 64)])
     way = Waterways(legs).route(0, 10 + 10j, np.empty(0, int))
     assert np.minimum(way.imag, 10 - way.real).max() < 0.2
+
+
+def test_in_an_unknown_port_it_keeps_to_the_straight_line(harbours):
+    run, _, new = harbours
+    moved = subset(new, "test").eval("lon_start = lon_start + 40").eval("lon_end = lon_end + 40")
+    predicted = run.predict(moved).to_pandas()
+    assert geo.distance_m(predicted["lon"], predicted["lat"], moved["lon"] + 40, moved["lat"]).mean() < 2000

@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 
 import berthdata
+import rbad_tools
 from ais_fairway import FairwayPoints, FairwayVoyages
 from berthdata.errors import InputError, SubmissionError
 from berthdata.evaluation.answers import asked_of
 from berthdata.task import task_of
 from lidar_berth import BerthingImages, BerthingWindows
 from rbad_tools import RBADClusters
-from tests.support.data import subset
+from tests.support.data import random_rows, subset, write_labelled, write_ports
 
 DATASETS = {"rbad": [RBADClusters], "lidar": [BerthingWindows], "ais": [FairwayPoints, FairwayVoyages]}
 
@@ -101,3 +102,14 @@ def test_a_readme_that_the_user_edited_stays(ais):
     assert "splits/time/test.parquet" in (ais / "berthdata-README.md").read_text()
     assert "splits/time/test.parquet" in json.dumps(json.loads((ais / "croissant.json").read_bytes()))
     assert berthdata.verify(ais).ok
+
+
+def test_a_kit_can_still_be_scored_after_the_data_set_has_grown():
+    rbad_tools.build(write_ports("in", ["Aa", "Bb", "Cc"]), "set")
+    berthdata.export_kit("set", "kit")
+    before = berthdata.evaluate("set", "kit/sample_submission.csv")
+    port = subset("set", "test")["port"][0]
+    write_labelled(f"in/Arrival/{port}/log_{port}_2_00_00-00_04_labeled.csv", random_rows(9))
+    rbad_tools.build("in", "set")
+    after = berthdata.evaluate("set", "kit/sample_submission.csv")
+    assert (after.scheme, after.fingerprint, after.metrics) == ("ports-v1", before.fingerprint, before.metrics)
