@@ -1,6 +1,7 @@
 """`berthdata export kit`: a split for entrants, with no test answers."""
 
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from berthdata.evaluation.answers import asked_of, checked_subset, step_count
 from berthdata.evaluation.submission import submission_table
 from berthdata.publishing.hiding import SCORED, Aliases
 from berthdata.splits.digests import content_digest
+from berthdata.splits.files import read_split
 from berthdata.store.atomic import transaction
+from berthdata.store.fingerprints import file_fault
 from berthdata.store.folder import (
     BUILT_FOLDERS,
     MANIFEST,
@@ -48,13 +51,13 @@ def export_kit(root: StrPath, out: StrPath, scheme: str | None = None) -> Store:
     if folder.exists() and not (earlier and earlier.kit) and any(p.name[0] != "." for p in folder.iterdir()):
         raise InputError(f"{folder} is not empty, and all in a kit is published. Give a new folder as --out.")
     asked = asked_of(store, scheme)
-    subsets = {name: checked_subset(store, scheme, name) for name in ("train", "val")}
-    subsets["test"] = task.blind(asked.drop_columns(SCORED))
+    answers = {name: checked_subset(store, scheme, name, ["id", *task.answers]) for name in ("train", "val")}
+    test = task.blind(asked.drop_columns(SCORED))
     public = replace(
         record,
         formats=["parquet"],
-        rows={name: table.num_rows for name, table in subsets.items()},
-        groups=record.groups | {"test": len(group_codes(subsets["test"][record.group])[0])},
+        rows=record.rows | {"test": test.num_rows},
+        groups=record.groups | {"test": len(group_codes(test[record.group])[0])},
         fingerprints=record.fingerprints | {"test": content_digest(asked.select(["id"]))},
         **{"seed": 0, "val": [], "test": [], "left_out": {}, "placement": {}, "unplaced": [], "frozen": False},  # type: ignore[arg-type]
     )
@@ -69,9 +72,14 @@ def export_kit(root: StrPath, out: StrPath, scheme: str | None = None) -> Store:
         kit=True,
     )
     with transaction(folder) as change:
-        for name, table in subsets.items():
-            write_parquet(table, change.path(split_file(scheme, name, "parquet")))
-        write_table(_sample(task, subsets["train"], subsets["test"]["id"]), change.path(SAMPLE))
+        for name in answers:
+            file = split_file(scheme, name, "parquet")
+            if file in manifest.files and not file_fault(store.root / file, manifest.files[file]):
+                shutil.copyfile(store.root / file, change.path(file))
+            else:
+                write_parquet(read_split(store.root, name, scheme), change.path(file))
+        write_parquet(test, change.path(split_file(scheme, "test", "parquet")))
+        write_table(_sample(task, answers["train"], test["id"]), change.path(SAMPLE))
         if task.kit_files:
             kit.tables = task.kit_files(store, scheme, Aliases.of(record), change)
         commit_manifest(change, kit, earlier.files if earlier else ())
