@@ -1,4 +1,4 @@
-"""The paper's forest under each scheme: `python -m benchmarks.ais_schemes POSITIONS FAIRWAY`."""
+"""The forest, split by time and at random: `python -m benchmarks.ais_schemes POSITIONS FAIRWAY`."""
 
 import argparse
 from pathlib import Path
@@ -16,7 +16,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         root, run = Path(folder, "data"), Path(folder, "run")
         print(ais_fairway.build(options.positions, root, fairway=options.fairway).manifest.tables)
-        for scheme, seeds in {"voyage": 5, "vessel": 5, "time": 1, "paper": 5}.items():
+        for scheme, seeds in {"time": 1, "paper": 5}.items():
             errors = []
             for seed in range(seeds):
                 berthdata.split(root, scheme, seed=seed, overwrite=True)
