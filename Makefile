@@ -30,6 +30,7 @@ benchmark: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.ais_cleaning
 	$(BIN)/python -m benchmarks.download
 	$(BIN)/python -m benchmarks.model_speed
+	$(BIN)/python -m benchmarks.pointnet_f1
 	$(BIN)/python -m benchmarks.lidar_contact
 	$(BIN)/python -m benchmarks.review
 	$(BIN)/python -m benchmarks.everything

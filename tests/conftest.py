@@ -47,7 +47,7 @@ def server(monkeypatch):
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _browser():
     from playwright.sync_api import sync_playwright
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from ais_fairway.columns import ENDS, SHIP
 from berthdata import geo
 from berthdata.arrays import Array, as_matrix, as_numpy, group_codes
+from berthdata.errors import InputError
 from berthdata.models.weights import ArrayModel
 
 KNOTS = 64
@@ -50,6 +51,8 @@ class Library(ArrayModel):
     def questions(self, samples: pa.Table) -> list[tuple[Array, complex, complex, Array]]:
         """The rows that share their ends and ship, with that start, end and ship."""
         given = as_matrix(samples, [*ENDS, *SHIP], float)
+        if not (np.isfinite(given[:, : len(ENDS)]).all() and (as_numpy(samples["elapsed"]) >= 0).all()):
+            raise InputError(f"Every row needs {', '.join(ENDS)} and an elapsed of 0 or more. Fill them in.")
         order = np.lexsort(np.nan_to_num(given, nan=-1).T)
         cuts = np.flatnonzero(np.diff(np.nan_to_num(given[order], nan=-1), axis=0).any(axis=1)) + 1
         starts, ends = self.places(samples, *ENDS[:2]), self.places(samples, *ENDS[2:])

@@ -4,7 +4,7 @@ import json
 
 from berthdata.store.manifest import SUBSETS, Manifest, split_file
 from berthdata.task import task_of
-from berthdata.text import markdown_table, markdown_text
+from berthdata.text import markdown_table
 
 SUBSET_NAMES = {"train": "train", "val": "validation", "test": "test"}
 
@@ -64,7 +64,7 @@ def data_card(manifest: Manifest) -> str:
             f"By berthdata {manifest.berthdata_version}. `manifest.json` has the inputs, settings and checksums."
         ]
         blocks += [markdown_table([["step", "rows in", "kept", "dropped"], *steps])]
-    blocks += ["## Licence and citation", *map(markdown_text, filter(None, [manifest.licence, manifest.citation]))]
+    blocks += ["## Licence and citation", *filter(None, [manifest.licence, manifest.citation])]
     return "\n\n".join(blocks) + "\n"
 
 

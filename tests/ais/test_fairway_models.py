@@ -39,6 +39,8 @@ def test_a_prediction_depends_on_its_own_rows_inputs_alone(harbours):
     run, _, new = harbours
     test = subset(new, "test")
     whole = run.predict(test).to_pandas()
+    with pytest.raises(berthdata.BerthdataError, match="Every row needs"):
+        run.predict(test.assign(lon_end=np.nan))
     for row in (0, 17, len(test) - 1):
         alone = run.predict(test.loc[row:row, ["id", *INPUTS]]).to_pandas()
         pd.testing.assert_frame_equal(alone, whole[row : row + 1].reset_index(drop=True), rtol=1e-4)
