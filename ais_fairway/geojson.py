@@ -1,7 +1,6 @@
 """Voyages as GeoJSON, for QGIS and the like."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,18 @@ from berthdata.errors import InputError
 from berthdata.inputs import InputFile
 from berthdata.store.atomic import atomic_file
 from berthdata.store.folder import StrPath, info
+from berthdata.store.outputs import file_target
 from berthdata.store.tables import read_parquet, table_paths
 
 
 def export_geojson(root: StrPath, out: StrPath) -> int:
     """Write a line for each voyage, with its row of `voyages` as properties. Returns how many there are."""
-    store, target = info(root), Path(out).expanduser()
+    store = info(root)
     if store.manifest.source != "ais":
         raise InputError(
             f"{store.root} holds {store.manifest.source} data, which has no voyages. Give an ais data set."
         )
-    if target.suffix.lower() != ".geojson" or target.is_dir():
-        raise InputError(f"{target} cannot hold the voyages. Give a file that ends in .geojson.")
+    target = file_target(out, [".geojson"], store)
     head = '{"type": "FeatureCollection", "generator": "berthdata"'
     if target.exists() and next(InputFile(target).blocks(len(head)), head.encode()) != head.encode():
         raise InputError(f"{target} exists, and berthdata did not write it. Give another --out.")

@@ -20,7 +20,7 @@ from berthdata.evaluation.result import Evaluation
 from berthdata.evaluation.submission import Submission, submission_table
 from berthdata.inputs import InputFile
 from berthdata.publishing.hiding import PREFIX
-from berthdata.splits.files import read_subset_parts, subset_name, subset_path
+from berthdata.splits.files import read_split, read_subset_parts, subset_name, subset_path
 from berthdata.store.folder import Store, StrPath, info
 from berthdata.task import Task, task_of
 
@@ -42,7 +42,7 @@ def check(root: StrPath, submission: Any, scheme: str | None = None, split: str 
         answers, given = Scorer(store, scheme, split).read(submission)[1:]
         answers.predictions(given)
         return len(answers.asked)
-    ids = pa.concat_tables(read_subset_parts(subset_path(store, scheme, "test"), ["id"]))["id"]
+    ids = read_split(store.root, "test", scheme, ["id"])["id"]
     steps = _steps(store, scheme)
     _read(submission, store, steps)[1].aligned_to(ids, np.ones((len(ids), steps), bool) if steps else None)
     return len(ids)
@@ -69,6 +69,10 @@ class Scorer:
 
     def read(self, submission: Any) -> tuple[str, Answers, Submission]:
         entry, given = _read(submission, self._store, self._steps)
+        return entry, self.answers_for(given), given
+
+    def answers_for(self, given: Submission) -> Answers:
+        """A kit's, if those are its ids."""
         first, answers = given.ids[:1], self._answers
         if answers.subset == "test" and len(first) and first[0].as_py().startswith(PREFIX):
             splits = self._store.manifest.splits
@@ -77,8 +81,8 @@ class Scorer:
                 if scheme not in self._kits:
                     self._kits[scheme] = Answers.of(self._store, scheme, "test", is_kit=True)
                 if pc.any(pc.is_in(self._kits[scheme].asked, given.ids.combine_chunks())).as_py():
-                    return entry, self._kits[scheme], given
-        return entry, answers, given
+                    return self._kits[scheme]
+        return answers
 
     def tally(self, submission: Any) -> Tally:
         entry, answers, given = self.read(submission)
@@ -102,7 +106,7 @@ def truth_and_predictions(store: Store, submission: Any, scheme: str | None = No
     if found := subset_with(store, given.ids):
         answers = Answers.of(store, *found, whole=True)
     else:
-        answers = Scorer(store, scheme, "test").read(submission)[1]
+        answers = Scorer(store, scheme, "test").answers_for(given)
     return answers, answers.predictions(given)
 
 
@@ -154,10 +158,8 @@ def _steps(store: Store, scheme: str | None) -> int | None:
 
 
 def _read(submission: Any, store: Store, steps: int | None) -> tuple[str, Submission]:
-    task, samples = (
-        task_of(store.manifest.source),
-        max(sum(own.rows.values()) for own in store.manifest.splits.values()),
-    )
+    task = task_of(store.manifest.source)
+    samples = max(sum(own.rows.values()) for own in store.manifest.splits.values())
     most_rows = _SPARE_ROWS + 4 * samples * (steps or 1)
     if isinstance(submission, str | os.PathLike):
         path = Path(submission).expanduser()

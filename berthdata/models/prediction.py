@@ -1,15 +1,18 @@
 """Writing a trained run's submission for one subset, or for all of a data set."""
 
+from functools import partial
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from berthdata.arrays import group_codes
 from berthdata.errors import InputError
 from berthdata.models.runs import TrainedModel, load_model
-from berthdata.splits.files import read_subset_file, subset_name, subset_path
+from berthdata.splits.files import read_split, subset_name
 from berthdata.store.folder import Store, StrPath, info
+from berthdata.store.manifest import SUBSETS
 from berthdata.store.outputs import table_target, write_table
-from berthdata.store.tables import read_parts, table_paths
+from berthdata.store.tables import load_table
 from berthdata.task import task_of
 from berthdata.text import some
 
@@ -48,7 +51,7 @@ def samples_for(trained: TrainedModel, store: Store, scheme: str | None, split: 
     subset = subset_name(split or "test")
     scheme, record = store.find_split(scheme or (run.scheme if run.scheme in scored else None))
     if record.formats:
-        samples = read_subset_file(subset_path(store, scheme, subset))
+        samples = read_split(store.root, subset, scheme)
     else:
         samples = questions(store)
         samples = samples.filter(pc.is_in(samples[record.group], pa.array(record.placement[subset], pa.string())))
@@ -64,12 +67,8 @@ def samples_for(trained: TrainedModel, store: Store, scheme: str | None, split: 
 
 def questions(store: Store) -> pa.Table:
     """All that can be predicted, with answers or without."""
-    task = task_of(store.manifest.source)
-
-    def load(name: str) -> pa.Table:
-        return read_parts(table_paths(store, name))
-
+    task, load = task_of(store.manifest.source), partial(load_table, store.root)
     if store.manifest.kit:
-        subsets = [read_subset_file(subset_path(store, None, subset)) for subset in ("train", "val", "test")]
+        subsets = [read_split(store.root, subset) for subset in SUBSETS]
         return pa.concat_tables(map(task.blind, subsets), promote_options="permissive")
     return task.questions(load, store.manifest.tables) if task.questions else task.samples(load)

@@ -59,7 +59,13 @@ def export_kit(root: StrPath, out: StrPath, scheme: str | None = None) -> Store:
         rows=record.rows | {"test": test.num_rows},
         groups=record.groups | {"test": len(group_codes(test[record.group])[0])},
         fingerprints=record.fingerprints | {"test": content_digest(asked.select(["id"]))},
-        **{"seed": 0, "val": [], "test": [], "left_out": {}, "placement": {}, "unplaced": [], "frozen": False},  # type: ignore[arg-type]
+        seed=0,
+        val=[],
+        test=[],
+        left_out={},
+        placement={},
+        unplaced=[],
+        frozen=False,
     )
     # Nothing else of the manifest is copied: its counts and names tell of the test groups.
     kit = Manifest(

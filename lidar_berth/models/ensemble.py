@@ -87,7 +87,7 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
     def contact(self, samples: pa.Table, contact_m: float) -> dict[str, Array]:
         """When, how fast and at what angle each window's clearance falls to `contact_m`; NaN if it is not foreseen."""
         forecast, seconds = self.predict(samples), self.notes["timing"]["step_seconds"]
-        now = Berth(*self.notes["berth"]).shown(samples)[:, CLEARANCE, -1:]
+        now = self._berth.shown(samples)[:, CLEARANCE, -1:]
         steps, closed = crossing(np.hstack([now, forecast["clearance"]]), contact_m)
         faster, wider = closing_factors(self.notes["closing"], contact_m)
         return {
@@ -99,9 +99,13 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
             "angle_range_deg": at_crossing(forecast["angle_range_deg"], steps),
         }
 
+    @property
+    def _berth(self) -> Berth:
+        return Berth(*self.notes["berth"])
+
     def _forecast(self, samples: pa.Table, members: Array | None = None) -> dict[str, Array]:
         """By the mean of the members that `members`, `(members, windows)`, marks; by default of all."""
-        berth, timing, size = Berth(*self.notes["berth"]), timing_of(samples), len(self.network.biases[0])
+        berth, timing, size = self._berth, timing_of(samples), len(self.network.biases[0])
         shown, parts = berth.shown(samples), []
         members = np.ones((size, len(shown))) if members is None else members
         for start in range(0, len(shown), _WINDOWS_AT_ONCE):
@@ -118,9 +122,8 @@ class ApproachEnsemble(NetworkModel[ApproachNetwork]):
         members = np.hstack([unseen, np.ones((len(unseen), val.num_rows))])
         rows = np.flatnonzero(members.any(axis=0))
         rows = rows[:: 1 + len(rows) // _MOST_CALIBRATION_WINDOWS]
-        berth = Berth(*self.notes["berth"])
-        shown = berth.shown(samples)
-        now, actual = shown[rows, CLEARANCE, -1:], berth.following(samples, shown)[rows, CLEARANCE]
+        shown = self._berth.shown(samples)
+        now, actual = shown[rows, CLEARANCE, -1:], self._berth.following(samples, shown)[rows, CLEARANCE]
         forecast = self._forecast(samples := samples.take(rows), members[:, rows])
         self.notes["ranges"] = fit_ranges(samples, forecast, futures(samples))
         reach = (

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from berthdata.arrays import Array, as_numpy, group_codes
+from berthdata.arrays import Array, as_numpy, as_rows, group_codes
 from berthdata.geo import wrapped
 from lidar_berth.models.approach import ACROSS, ALONG, CLEARANCE, HALF_LENGTH, HEADING
 from lidar_berth.models.timing import futures, histories
@@ -80,5 +80,5 @@ def last_states(train: pa.Table) -> tuple[Array, Array]:
     """For each window the last window of its berthing, and the index of its own last real step."""
     codes = group_codes(train["berthing"])[1]
     order = np.lexsort((as_numpy(train["elapsed"]), codes))
-    steps = np.isfinite(futures(train)[..., 0]).sum(axis=1) - 1
+    steps = as_rows(train["mask"]).sum(axis=1) - 1
     return order[np.bincount(codes).cumsum() - 1][codes], steps

@@ -38,14 +38,14 @@ def add_marked(
     pieces = build.pieces(
         write, jobs, lambda job: [job[0].row["recording"], job[0].piece.key, job[1].digest], "Applying marks"
     )
-    summaries, totals = {}, Counter[str]()
+    summaries, totals, unused = {}, Counter[str](), list(waiting)
     for (raw, _), piece in zip(jobs, pieces, strict=True):
         build.add_piece("labelled", piece)
         totals.update(piece.report["counts"])
         if piece.files:
             summaries[raw.row["recording"]] = piece.report["summary"]
         elif piece.report["has_labels"]:
-            waiting[raw.row["recording"]] = Marks()
+            unused.append(raw.row["recording"])
     if jobs:
         unlabelled = {
             "not marked": totals["all"] - totals["kept"] - totals["unclear"],
@@ -54,9 +54,9 @@ def add_marked(
         build.manifest.steps.append(
             Step.counted("label marked recordings' clusters", totals["all"], totals["kept"], unlabelled)
         )
-    if waiting:
+    if unused:
         build.manifest.notes.append(
-            f"The marks on {count(len(waiting), 'recording')} label no cluster of this build: {some(waiting)}. "
+            f"The marks on {count(len(unused), 'recording')} label no cluster of this build: {some(unused)}. "
             f"They stay in {FOLDER}."
         )
     return summaries
